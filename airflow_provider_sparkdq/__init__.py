@@ -1,0 +1,1 @@
+"""An Airflow provider that puts a data-quality gate in a DAG."""

@@ -1,0 +1,1 @@
+"""A data-quality engine for Spark."""

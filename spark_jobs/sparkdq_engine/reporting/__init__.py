@@ -1,0 +1,1 @@
+"""Results as text, report rows and pages."""
