@@ -1,0 +1,252 @@
+"""The kinds of argument that checks take. A check's annotations name them.
+
+Argument checking, the JSON Schema and the reference page all derive from these.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from datetime import date, timezone
+from decimal import Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from sparkdq_engine.checks import user_sql, values
+from sparkdq_engine.checks.formats import FORMATS
+from sparkdq_engine.checks.rows import Drift
+from sparkdq_engine.checks.thresholds import Threshold
+from sparkdq_engine.checks.values import Pending, Point, Scalar
+from sparkdq_engine.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
+else:
+    Column = object
+
+
+class PendingValueError(Exception):
+    """The value holds a variable that is not set yet."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    schema: Mapping[str, Any]
+    #: Takes the value as written; raises ``ValueError`` with what is wrong.
+    parse: Callable[[Any], Any]
+    #: Whether text can be checked while its variables are unset.
+    takes_pending: bool = False
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, Pending) and not self.takes_pending:
+            raise PendingValueError
+        return self.parse(value)
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+def expected(what: str, value: object) -> ValueError:
+    names = {dict: "a map", list: "a list", type(None): "nothing"}
+    found = next((name for kind, name in names.items() if isinstance(value, kind)), None)
+    return ValueError(f"expected {what}, found {found or repr(str(getattr(value, 'shown', value))[:60])}")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | Decimal | float | date):
+        return values.exact_text(value)
+    raise expected("text", value)
+
+
+def _name(value: object) -> str:
+    if not (name := _text(value)).strip():
+        raise ValueError("must not be empty")
+    return name
+
+
+def _boolean(value: object) -> bool:
+    if isinstance(value, bool | str) and (word := str(value).lower()) in ("true", "false"):
+        return word == "true"
+    raise expected("true or false", value)
+
+
+def _amount(what: str, accept: Callable[[Fraction], bool]) -> Callable[[object], Fraction]:
+    def parse(value: object) -> Fraction:
+        if (amount := values.number(value)) is None or not accept(amount):
+            raise expected(what, value)
+        return amount
+
+    return parse
+
+
+def whole_number(least: int, most: int = 10**18) -> Kind:
+    what = f"a whole number from {least:,}" + (f" to {most:,}" if most < 10**18 else "")
+    parse = _amount(what, lambda amount: amount.denominator == 1 and least <= amount <= most)
+    return Kind("integer", {"type": ["integer", "string"]}, lambda value: int(parse(value)))
+
+
+def _scalar(value: object) -> Scalar:
+    if isinstance(value, float):
+        return Decimal(repr(value))
+    if isinstance(value, bool | int | Decimal | str | date):
+        return value
+    raise expected("a single value", value)
+
+
+def _bound(value: object) -> Point:
+    if (found := values.point(value)) is None:
+        raise expected("a number, or an ISO date or timestamp", value)
+    return found
+
+
+def _moment(value: object) -> date:
+    if (found := values.instant(value)) is None:
+        raise expected("an ISO date or timestamp", value)
+    return found
+
+
+def choice(options: Collection[str], aliases: Mapping[str, str] | None = None) -> Kind:
+    def parse(value: object) -> str:
+        word = _text(value).strip().lower()
+        word = (aliases or {}).get(word, word)
+        if word not in options:
+            raise ValueError(f"unknown value {_text(value)[:60]!r}{did_you_mean(word, options)}")
+        return word
+
+    spellings = [spell(word) for word in [*options, *(aliases or ())] for spell in (str.lower, str.upper, str.title)]
+    schema = {"anyOf": [{"enum": list(options)}, {"enum": spellings}, {"type": "string", "pattern": r"\{\{"}]}
+    return Kind(" | ".join(options), schema, parse)
+
+
+def list_of(item: Kind, label: str, *, empty: bool = False, single: bool = True) -> Kind:
+    def parse(value: object) -> list[Any]:
+        if isinstance(value, set | frozenset):
+            value = sorted(value, key=str)
+        if not isinstance(value, list | tuple):
+            if not single:
+                raise expected("a list", value)
+            value = [value]
+        if not value and not empty:
+            raise ValueError("must not be empty")
+        return [item(each) for each in value]
+
+    array = {"type": "array", "items": item.schema}
+    return Kind(label, {"anyOf": [array, item.schema]} if single else array, parse, takes_pending=single)
+
+
+def map_of(item: Kind, label: str) -> Kind:
+    def parse(value: object) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            raise expected("a map", value)
+        return {_text(key): item(each) for key, each in value.items()}
+
+    return Kind(label, {"type": "object", "additionalProperties": item.schema}, parse)
+
+
+def _known_keys(value: object, kinds: Mapping[str, Kind]) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise expected("a map", value)
+    parsed = {}
+    for key, each in value.items():
+        if key not in kinds:
+            raise ValueError(f"unknown key {key!r}{did_you_mean(key, kinds)}")
+        try:
+            parsed[key] = kinds[key](each)
+        except ValueError as problem:
+            raise ValueError(f"{key}: {problem}") from None
+    return parsed
+
+
+def object_schema(kinds: Mapping[str, Kind]) -> dict[str, Any]:
+    properties = {name: kind.schema for name, kind in kinds.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _drift(value: object) -> Drift:
+    given = _known_keys(value, _DRIFT_KEYS)
+    last_runs = given.get("last_runs", Drift.last_runs)
+    min_runs = given.get("min_runs", min(Drift.min_runs, last_runs))
+    if min_runs > last_runs:
+        raise ValueError("min_runs must not exceed last_runs")
+    since = values.as_datetime(given["since"]) if "since" in given else None
+    return Drift(last_runs, min_runs, since and since.replace(tzinfo=since.tzinfo or timezone.utc))
+
+
+def _or_column(parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda value: value if values.is_column(value) else parse(value)
+
+
+def _ddl(value: Any) -> str:
+    if hasattr(value, "fields"):
+        return ", ".join(
+            f"`{each.name.replace('`', '``')}` {each.dataType.simpleString()}{'' if each.nullable else ' NOT NULL'}"
+            for each in value.fields
+        )
+    return _name(value)
+
+
+_STRING = {"type": "string"}
+_NUMERIC = {"type": ["number", "string"]}
+_ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
+
+TEXT = Kind("text", _NUMERIC, _text, takes_pending=True)
+NAME = Kind("text", _NUMERIC, _name, takes_pending=True)
+NAMES = list_of(NAME, "list of names")
+BOOLEAN = Kind("boolean", {"type": ["boolean", "string"]}, _boolean)
+COLUMN = Kind("column", _NUMERIC, _or_column(_name), takes_pending=True)
+COLUMNS = list_of(COLUMN, "columns")
+DDL = Kind("Spark DDL", _STRING, _ddl, takes_pending=True)
+EXPRESSION = Kind(
+    "SQL expression",
+    {"type": ["string", "boolean"]},
+    _or_column(lambda value: user_sql.expression(_text(value))),
+    takes_pending=True,
+)
+QUERY = Kind("SQL query", _STRING, lambda value: user_sql.query(_text(value)), takes_pending=True)
+#: Patterns are exempt from variables, since ``{{`` can be part of one.
+PATTERN = Kind("Java regex", _NUMERIC, _text)
+THRESHOLD = Kind("threshold", _NUMERIC, Threshold.parse)
+_MOMENT = Kind("date or timestamp", _STRING, _moment)
+_SHARE = Kind("number", _NUMERIC, _amount("a number from 0 to 1", lambda amount: 0 <= amount <= 1))
+_ITEM = Kind("value", _ANY_SCALAR, lambda value: None if value is None else _scalar(value), takes_pending=True)
+_DRIFT_KEYS = {"last_runs": whole_number(1, 1000), "min_runs": whole_number(1, 1000), "since": _MOMENT}
+_AGGREGATE_KEYS = {"percentile": _SHARE}
+
+ColumnName: TypeAlias = Annotated[str | Column, COLUMN]
+Columns: TypeAlias = Annotated[list[str | Column], COLUMNS]
+MaybeColumns: TypeAlias = Annotated[list[str | Column], list_of(COLUMN, "columns", empty=True)]
+Names: TypeAlias = Annotated[list[str], NAMES]
+MaybeNames: TypeAlias = Annotated[list[str], list_of(NAME, "list of names", empty=True)]
+TypeNames: TypeAlias = Annotated[dict[str, str], map_of(NAME, "map of column to type")]
+Items: TypeAlias = Annotated[list[Scalar | None], list_of(_ITEM, "list of values", single=False)]
+MaybeItems: TypeAlias = Annotated[list[Scalar | None], list_of(_ITEM, "list of values", empty=True, single=False)]
+Bound: TypeAlias = Annotated[Point, Kind("number, date or timestamp", _NUMERIC, _bound)]
+Limit: TypeAlias = Annotated[Scalar | Column, Kind("value, column or SQL", _ANY_SCALAR, _or_column(_scalar), True)]
+Natural: TypeAlias = Annotated[int, whole_number(0)]
+Positive: TypeAlias = Annotated[int, whole_number(1, 10**9)]
+Span: TypeAlias = Annotated[int, whole_number(-(10**9), 10**9)]
+Margin: TypeAlias = Annotated[Fraction, Kind("number", _NUMERIC, _amount("a number from 0", lambda each: each >= 0))]
+RelativeMargin: TypeAlias = Annotated[
+    Fraction, Kind("number", _NUMERIC, _amount("a number from 0 and below 1", lambda each: 0 <= each < 1))
+]
+Pattern: TypeAlias = Annotated[str, PATTERN]
+FormatName: TypeAlias = Annotated[str, choice(FORMATS)]
+Expression: TypeAlias = Annotated[str | Column, EXPRESSION]
+Query: TypeAlias = Annotated[str, QUERY]
+Ddl: TypeAlias = Annotated[str, DDL]
+Goal: TypeAlias = Annotated[Threshold, THRESHOLD]
+CompareTo: TypeAlias = Annotated[Drift, Kind("{last_runs, min_runs, since}", object_schema(_DRIFT_KEYS), _drift)]
+AggregateParameters: TypeAlias = Annotated[
+    dict[str, Fraction],
+    Kind("{percentile}", object_schema(_AGGREGATE_KEYS), lambda value: _known_keys(value, _AGGREGATE_KEYS)),
+]
+Ipv4Network: TypeAlias = Annotated[
+    ipaddress.IPv4Network, Kind("CIDR block", _STRING, lambda value: ipaddress.IPv4Network(_text(value), strict=False))
+]
+Ipv6Network: TypeAlias = Annotated[
+    ipaddress.IPv6Network, Kind("CIDR block", _STRING, lambda value: ipaddress.IPv6Network(_text(value), strict=False))
+]

@@ -1,0 +1,160 @@
+"""Dataset functions about keys, references and the schema."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from sparkdq_engine.checks import comparisons, predicates, sql, values
+from sparkdq_engine.checks.arguments import Columns, Ddl, Margin, MaybeColumns, MaybeNames, RelativeMargin
+from sparkdq_engine.checks.assessment import Assessment, FirstRows, Measured, Offenders, Verdict, pass_if
+from sparkdq_engine.checks.limits import shown
+from sparkdq_engine.checks.registry import Arguments, dataset_function, exactly_one
+from sparkdq_engine.checks.rows import Rows, key_names
+from sparkdq_engine.checks.sql import Term
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def _paired(arguments: Arguments) -> None:
+    if len(arguments["columns"]) != len(arguments["ref_columns"]):
+        raise ValueError("columns and ref_columns must be of the same length")
+
+
+_REFERENCE_REVIEWS = (exactly_one("ref_df_name", "ref_table"), _paired)
+
+
+@dataset_function(blames="each")
+def is_unique(rows: Rows, /, columns: Columns, nulls_distinct: bool = True) -> Assessment:
+    """The columns together are a unique key. With `nulls_distinct`, a key that holds a null is never a duplicate."""
+    return predicates.unique_key(rows, columns, skip_nulls=nulls_distinct)
+
+
+def _keys(rows: Rows, columns: Columns, reference: Rows, ref_columns: Columns) -> tuple[list[Term], list[Term]]:
+    pairs = [
+        comparisons.joinable(rows.column(ours), reference.column(theirs))
+        for ours, theirs in zip(columns, ref_columns, strict=True)
+    ]
+    return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
+
+
+@dataset_function(*_REFERENCE_REVIEWS, blames="each")
+def foreign_key(
+    rows: Rows,
+    /,
+    columns: Columns,
+    ref_columns: Columns,
+    ref_df_name: str | None = None,
+    ref_table: str | None = None,
+    negate: bool = False,
+    null_safe: bool = False,
+) -> Assessment:
+    """The key is in the reference, or with `negate` is not. A key that holds a null passes, unless `null_safe`."""
+    reference = rows.reference(ref_df_name, ref_table)
+    ours, theirs = _keys(rows, columns, reference, ref_columns)
+    match = rows.lookup(reference.groups(theirs, {}).drop("size"), ours, nulls_match=null_safe)
+    judged = [] if null_safe else [f"{term} IS NOT NULL" for term in ours]
+    offends = sql.all_of([*judged, f"{match} IS {'NOT ' if negate else ''}NULL"])
+    return rows.reject(offends, f"must {'not ' if negate else ''}be in {ref_df_name or ref_table}")
+
+
+def _same(ours: Term, theirs: Term, absolute: Fraction | None, relative: Fraction | None) -> str:
+    left, right = comparisons.joinable(ours, theirs)
+    if (absolute or relative) and ours.is_number and theirs.is_number:
+        return f"({left} <=> {right} OR coalesce({comparisons.close_to(ours, theirs, absolute, relative)}, false))"
+    return f"{left} <=> {right}"
+
+
+def _absent_keys(rows: Rows, ours: DataFrame, theirs: DataFrame, names: list[str]) -> DataFrame:
+    both = ours.selectExpr(*names, "true AS here").unionByName(theirs.selectExpr(*names, "false AS here"))
+    return rows.aggregate(both, names, {"here": "max(here)"}).selectExpr("count_if(NOT here)")
+
+
+@dataset_function(*_REFERENCE_REVIEWS)
+def compare_datasets(
+    rows: Rows,
+    /,
+    columns: Columns,
+    ref_columns: Columns,
+    ref_df_name: str | None = None,
+    ref_table: str | None = None,
+    check_missing_records: bool = False,
+    exclude_columns: MaybeColumns | None = None,
+    abs_tolerance: Margin | None = None,
+    rel_tolerance: RelativeMargin | None = None,
+) -> Assessment:
+    """The reference has the row's key, and the same values in the columns that both have. With
+    `check_missing_records`, a key that only the reference has breaks the rule too."""
+    reference = rows.reference(ref_df_name, ref_table)
+    ours, theirs = _keys(rows, columns, reference, ref_columns)
+    skipped = {shown(name).lower() for name in [*columns, *(exclude_columns or ())]}
+    shared = [
+        (term, other)
+        for term in rows.columns
+        if term.name.lower() not in skipped and (other := reference.find(term.name))
+    ]
+    fields = ", ".join(["true AS found", *(f"{other} AS c{index}" for index, (_, other) in enumerate(shared))])
+    match = rows.lookup(reference.groups(theirs, {"versions": f"collect_list(struct({fields}))"}), ours)
+    same = sql.all_of(
+        _same(term, Term(f"_version.c{index}", other.type), abs_tolerance, rel_tolerance)
+        for index, (term, other) in enumerate(shared)
+    )
+    offenders = Offenders(rows.within(f"{match} IS NULL OR NOT forall({match}.versions, _version -> {same})"))
+    required = f"must equal its row in {ref_df_name or ref_table}"
+    if not check_missing_records:
+        return Assessment(required, offenders=offenders)
+    absent = FirstRows(_absent_keys(rows, rows.groups(ours, {}), reference.groups(theirs, {}), key_names(len(ours))))
+
+    def judge(measured: Measured) -> Verdict:
+        different, missing = measured[offenders.count], measured[absent][0][0]
+        found = f"{values.counted(different)} new or changed, {values.counted(missing, 'key')} only in the reference"
+        return Verdict(pass_if(not different and not missing), found, failed_count=different)
+
+    return Assessment(required, (absent,), judge, offenders)
+
+
+def _fits(actual: Term, wanted: Term) -> bool:
+    """Whether every value of the actual type is one of the wanted type."""
+    if actual.family == wanted.family == "exact":
+        (precision, scale), (wanted_precision, wanted_scale) = actual.digits, wanted.digits
+        return scale <= wanted_scale and precision - scale <= wanted_precision - wanted_scale
+    both_text = actual.family == wanted.family == "text"
+    return both_text or actual.type.lower() == wanted.type.lower() or (actual.type, wanted.type) == ("float", "double")
+
+
+@dataset_function(exactly_one("expected_schema", "ref_df_name", "ref_table"))
+def has_valid_schema(
+    rows: Rows,
+    /,
+    expected_schema: Ddl | None = None,
+    ref_df_name: str | None = None,
+    ref_table: str | None = None,
+    columns: MaybeNames | None = None,
+    strict: bool = False,
+) -> Assessment:
+    """The expected columns exist, with their types or narrower ones. With `strict`, the columns, their order and
+    their types are exactly those. `columns` limits both sides to the listed ones."""
+    if expected_schema:
+        expected = [Term("", each.dataType.simpleString(), each.name) for each in rows.parse_schema(expected_schema)]
+    else:
+        expected = list(rows.reference(ref_df_name, ref_table).columns)
+    listed = {name.lower() for name in columns or ()}
+    actual, wanted = (
+        {term.name.lower(): term for term in terms if not listed or term.name.lower() in listed}
+        for terms in (rows.columns, expected)
+    )
+    faults = [f"{name} is missing" for name in sorted((wanted.keys() | listed) - actual.keys())]
+    for name, term in actual.items():
+        if name in wanted and not (term.type == wanted[name].type if strict else _fits(term, wanted[name])):
+            faults.append(f"{term.name} is {term.type}, not {wanted[name].type}")
+        elif name not in wanted and strict:
+            faults.append(f"{term.name} is not expected")
+    if strict and not faults and list(actual) != list(wanted):
+        faults.append("the columns are in another order")
+
+    def judge(measured: Measured) -> Verdict:
+        found = shown(faults) or "as expected"
+        return Verdict(pass_if(not faults), found, failed_count=measured[rows.count], required="")
+
+    return Assessment("must have the expected schema", judge=judge, offenders=rows.all_if_broken())

@@ -1,0 +1,229 @@
+"""Exact comparisons of a column with a value or another column.
+
+Each predicate is null for a null value, and false for NaN and for text that cannot be read as the bound's kind.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from sparkdq_engine.checks import sql, values
+from sparkdq_engine.checks.formats import read_instant, read_number
+from sparkdq_engine.checks.sql import INTEGER_BITS, Term
+from sparkdq_engine.errors import RuleError
+
+Operand: TypeAlias = Fraction | date | bool | str | Term
+
+OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "!=": operator.ne,
+}
+WIDE_DECIMAL = "decimal(38,18)"
+
+
+def compare(term: Term, op: str, other: Operand) -> str:
+    if term.type == "void":
+        return "CAST(NULL AS BOOLEAN)"
+    if isinstance(other, Term):
+        return _with_term(term, op, other)
+    if isinstance(other, bool):
+        return f"{_as_boolean(term)} {op} {values.exact_text(other)}"
+    if isinstance(other, Fraction):
+        return _with_number(term, op, other)
+    if isinstance(other, date):
+        return _with_instant(term, op, other)
+    if term.family == "text":
+        return f"{term} {op} {sql.text(other)}"
+    if (bound := values.point(other)) is not None:
+        return compare(term, op, bound)
+    return f"{sql.as_text(term)} {op} {sql.text(other)}" if op in ("=", "!=") else _mismatch(term, "text")
+
+
+def between(term: Term, low: Operand | None, high: Operand | None) -> str:
+    return sql.all_of(compare(term, op, bound) for op, bound in ((">=", low), ("<=", high)) if bound is not None)
+
+
+def outside(term: Term, low: Operand | None, high: Operand | None) -> str:
+    return sql.any_of(compare(term, op, bound) for op, bound in (("<", low), (">", high)) if bound is not None)
+
+
+def tolerated(value: Fraction, absolute: Fraction | None, relative: Fraction | None) -> tuple[Fraction, Fraction]:
+    """The numbers within ``absolute`` of a value, or within ``relative`` times the larger of the two."""
+    share = 1 - (relative or 0)
+    ends = [value - (absolute or 0), value + (absolute or 0), value * share, value / share]
+    return min(ends), max(ends)
+
+
+def close_to(term: Term, other: Term, absolute: Fraction | None, relative: Fraction | None) -> str:
+    """``tolerated``, for two columns."""
+    left, right = (widened(as_number(side)) for side in (term, other))
+    gap = f"abs({left} - {right})"
+    tests = [f"{left} = {right}"]
+    if absolute:
+        tests.append(f"{gap} <= {number_literal(absolute)}")
+    if relative:
+        tests.append(f"{gap} <= {number_literal(relative)} * greatest(abs({left}), abs({right}))")
+    return _unless_unreadable([term, other], sql.all_of([sql.any_of(tests), *_not_nan(term, other)]))
+
+
+def is_in(term: Term, items: Sequence[object], case_sensitive: bool = True) -> str:
+    """Items are cast to the column's type; one that cannot be cast without loss matches nothing."""
+    literals = list(dict.fromkeys(literal for item in items if (literal := _lossless(term, item))))
+    if not literals:
+        return f"IF({term} IS NULL, NULL, false)"
+    if term.family == "text" and not case_sensitive:
+        return f"lower({term}) IN ({', '.join(f'lower({literal})' for literal in literals)})"
+    return f"{term} IN ({', '.join(literals)})"
+
+
+def joinable(left: Term, right: Term) -> tuple[Term, Term]:
+    """Two keys in a form whose equality neither throws nor depends on ANSI mode."""
+    if left.family == right.family or (left.is_number and right.is_number) or (left.is_instant and right.is_instant):
+        return sql.groupable(left), sql.groupable(right)
+    return sql.as_text(left), sql.as_text(right)
+
+
+def as_number(term: Term) -> Term:
+    if term.is_number:
+        return term
+    if term.family == "text" or term.type == "void":
+        return Term(read_number(sql.as_text(term), WIDE_DECIMAL), WIDE_DECIMAL, term.name)
+    return Term(_mismatch(term, "a number"), "")
+
+
+def as_instant(term: Term) -> Term:
+    if term.is_instant:
+        return term
+    if term.family == "text" or term.type == "void":
+        return Term(read_instant(sql.as_text(term)), "timestamp", term.name)
+    return Term(_mismatch(term, "a date or timestamp"), "")
+
+
+def widened(term: Term) -> str:
+    """A number in a type whose sums and products do not wrap around."""
+    return f"CAST({term} AS DECIMAL(20,0))" if term.type in INTEGER_BITS else term.sql
+
+
+def number_literal(value: Fraction) -> str:
+    return f"({values.exact_text(round(value, 18))}BD)"
+
+
+def _mismatch(term: Term, wanted: str) -> str:
+    raise RuleError(f"{term.name or 'the value'} is {term.type}, which cannot be taken as {wanted}")
+
+
+def _as_boolean(term: Term) -> str:
+    return term.sql if term.family == "boolean" else f"try_cast({term} AS BOOLEAN)"
+
+
+def _not_nan(*terms: Term) -> list[str]:
+    return [f"NOT isnan({term})" for term in terms if term.family == "float"]
+
+
+def _unless_unreadable(terms: Sequence[Term], predicate: str) -> str:
+    if all(term.family != "text" for term in terms):
+        return predicate
+    return sql.only_if(sql.all_of(f"{term} IS NOT NULL" for term in terms), f"coalesce({predicate}, false)")
+
+
+def _with_number(term: Term, op: str, bound: Fraction) -> str:
+    if term.family == "exact":
+        return _exactly(term, op, bound)
+    if term.family == "float":
+        return sql.all_of([f"{term} {op} {_float_literal(term.type, bound)}", *_not_nan(term)])
+    if term.family != "text":
+        return _mismatch(term, "a number")
+    # Rounding to a double keeps order, so only a tie needs the digits.
+    rough, rough_bound = read_number(term, "DOUBLE"), _float_literal("double", bound)
+    decimal = f"decimal(38,{max(37 - len(str(abs(int(bound)))), 0)})"
+    tie = _exactly(Term(f"try_cast({term} AS {decimal})", decimal), op, bound)
+    return _unless_unreadable(
+        [term], f"IF(try_cast({term} AS DOUBLE) = {rough_bound}, {tie}, {rough} {op} {rough_bound})"
+    )
+
+
+def _float_literal(type_name: str, value: Fraction) -> str:
+    return f"CAST('{values.exact_text(value)}' AS {type_name})"
+
+
+def _exactly(term: Term, op: str, bound: Fraction) -> str:
+    """Moves the bound onto a value of the column's type, so that Spark converts neither side."""
+    unit = Fraction(1, 10 ** term.digits[1])
+    moved = (math.ceil if op in (">=", "<") else math.floor)(bound / unit) * unit
+    literal = _exact_literal(term, bound if op in ("=", "!=") else moved)
+    if literal:
+        return f"{term} {op} {literal}"
+    # No value of the type is the bound, so all of them give the same answer.
+    return f"IF({term} IS NULL, NULL, {values.exact_text(OPERATORS[op](0, bound))})"
+
+
+def _exact_literal(term: Term, value: Fraction) -> str | None:
+    precision, scale = term.digits
+    unscaled = value * 10**scale
+    limit = 2 ** (INTEGER_BITS[term.type] - 1) if term.type in INTEGER_BITS else 10**precision
+    lowest = -limit if term.type in INTEGER_BITS else 1 - limit
+    if unscaled.denominator != 1 or not lowest <= unscaled < limit:
+        return None
+    return f"CAST('{values.exact_text(value)}' AS {term.type})"
+
+
+def _instant_literal(term: Term, value: date) -> str:
+    if term.family == "date" and not isinstance(value, datetime):
+        return f"DATE'{value.isoformat()}'"
+    moment = values.as_datetime(value)
+    if term.type == "timestamp_ntz" and not moment.tzinfo:
+        return f"CAST('{moment.isoformat()}' AS TIMESTAMP_NTZ)"
+    return sql.timestamp(moment)
+
+
+def _with_instant(term: Term, op: str, bound: date) -> str:
+    moment = as_instant(term)
+    return _unless_unreadable([term], f"{moment} {op} {_instant_literal(moment, bound)}")
+
+
+def _with_term(term: Term, op: str, other: Term) -> str:
+    if other.type == "void":
+        return "CAST(NULL AS BOOLEAN)"
+    if term.is_number or other.is_number:
+        left, right = as_number(term), as_number(other)
+        if "float" in (left.type, right.type):
+            left, right = (Term(f"CAST({side} AS FLOAT)", "float") for side in (left, right))
+    elif term.is_instant or other.is_instant:
+        left, right = as_instant(term), as_instant(other)
+    else:
+        left, right = joinable(term, other)
+    predicate = _unless_unreadable([term, other], f"{left} {op} {right}")
+    if not (guards := _not_nan(left, right)):
+        return predicate
+    return sql.only_if(f"{term} IS NOT NULL", sql.all_of([predicate, *guards]))
+
+
+def _lossless(term: Term, item: Any) -> str | None:
+    if item is None:
+        return None
+    spelled = values.exact_text(item)
+    if term.family == "text":
+        return sql.text(spelled)
+    if term.family == "boolean":
+        return spelled.lower() if spelled.lower() in ("true", "false") else None
+    if term.is_instant:
+        moment = values.instant(item)
+        if term.family == "date" and isinstance(moment, datetime):
+            moment = moment.date() if moment.time() == time() else None
+        return moment and _instant_literal(term, moment)
+    if term.family == "float" and spelled.lower() in ("nan", "infinity", "-infinity"):
+        return f"CAST('{spelled.replace('nan', 'NaN')}' AS {term.type})"
+    if not term.is_number:
+        return None if term.type == "void" else _mismatch(term, "a list item")
+    if (amount := values.number(item)) is None:
+        return None
+    return _float_literal(term.type, amount) if term.family == "float" else _exact_literal(term, amount)

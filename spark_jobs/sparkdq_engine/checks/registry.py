@@ -1,0 +1,133 @@
+"""The table of checks. A check is one typed function under ``@rule_type``, ``@row_function`` or their kin."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from sparkdq_engine.checks.arguments import BOOLEAN, TEXT, Kind, choice
+from sparkdq_engine.checks.assessment import Assessment
+from sparkdq_engine.checks.rows import Rows
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Arguments = dict[str, Any]
+#: Checks the arguments as a whole, and may fill some in. Raises ``ValueError``.
+Review = Callable[[Arguments], None]
+#: ``each``: one bad row breaks the rule, so it takes a tolerance. ``some``: it flags rows. ``none``: it flags none.
+Blame = Literal["each", "some", "none"]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    kind: Kind
+    default: Any = inspect.Parameter.empty
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
+    """The parameters that users set: not the positional-only ones, which the engine passes, nor the keyword-only
+    ones, which a review fills in."""
+    return {
+        name: Parameter(_kind(parameter.annotation), parameter.default)
+        for name, parameter in inspect.signature(function, eval_str=True).parameters.items()
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+    }
+
+
+def _kind(annotation: Any) -> Kind:
+    if get_origin(annotation) is Annotated:
+        kind: Kind = annotation.__metadata__[0]
+        return kind
+    if get_origin(annotation) is Literal:
+        return choice(get_args(annotation))
+    if members := [member for member in get_args(annotation) if member is not type(None)]:
+        return _kind(members[0])
+    return {bool: BOOLEAN, str: TEXT}[annotation]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    function: Callable[..., Any]
+    level: Literal["type", "row", "dataset"]
+    blames: Blame
+    reviews: tuple[Review, ...] = ()
+    #: Arguments that follow the columns in the default code.
+    coded: tuple[str, ...] = ()
+    #: Turns what the function returns into an assessment, with parameters of its own.
+    finish: Callable[..., Assessment] | None = None
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.function) | self._finishing
+
+    @cached_property
+    def _finishing(self) -> dict[str, Parameter]:
+        return parameters_of(self.finish) if self.finish else {}
+
+    @property
+    def summary(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    def assess(self, rows: Rows, arguments: Arguments) -> Assessment:
+        own = {name: value for name, value in arguments.items() if name not in self._finishing}
+        outcome = self.function(rows, **own)
+        if self.finish:
+            outcome = self.finish(rows, outcome, **{name: arguments[name] for name in arguments.keys() - own.keys()})
+        assessment: Assessment = outcome
+        return assessment
+
+
+#: By the ``type`` of the type form.
+RULE_TYPES: dict[str, Check] = {}
+#: By the ``function`` of the check form.
+FUNCTIONS: dict[str, Check] = {}
+
+
+def _registrar(table: dict[str, Check], names: tuple[str, ...] = (), **traits: Any) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        for name in names or [function.__name__]:
+            table[name] = Check(name, function, **traits)
+        return function
+
+    return register
+
+
+def rule_type(
+    *names: str,
+    blames: Blame,
+    reviews: tuple[Review, ...] = (),
+    coded: tuple[str, ...] = (),
+    finish: Callable[..., Assessment] | None = None,
+) -> Callable[[Function], Function]:
+    return _registrar(RULE_TYPES, names, level="type", blames=blames, reviews=reviews, coded=coded, finish=finish)
+
+
+def row_function(*reviews: Review) -> Callable[[Function], Function]:
+    return _registrar(FUNCTIONS, level="row", blames="each", reviews=reviews)
+
+
+def dataset_function(*reviews: Review, blames: Blame = "some") -> Callable[[Function], Function]:
+    return _registrar(FUNCTIONS, level="dataset", blames=blames, reviews=reviews)
+
+
+def at_least_one(*names: str) -> Review:
+    def review(arguments: Arguments) -> None:
+        if not arguments.keys() & set(names):
+            raise ValueError(f"needs at least one of: {', '.join(names)}")
+
+    return review
+
+
+def exactly_one(*names: str) -> Review:
+    def review(arguments: Arguments) -> None:
+        if len(arguments.keys() & set(names)) != 1:
+            raise ValueError(f"needs exactly one of: {', '.join(names)}")
+
+    return review

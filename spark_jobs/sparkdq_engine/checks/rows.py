@@ -1,0 +1,123 @@
+"""The data as one rule sees it: the rows that its filter lets through."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.assessment import Assessment, Count, Key, Offenders
+from sparkdq_engine.checks.sql import Term
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame
+    from pyspark.sql.types import StructType
+
+#: Set by the CSV and JSON readers on a line that they could not read whole.
+RAW_TEXT = "_raw_text"
+MALFORMED_REASON = "_malformed_reason"
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A rule's ``compare_to``."""
+
+    last_runs: int = 7
+    min_runs: int = 3
+    #: Runs before this are forgotten, which is how a new level is accepted.
+    since: datetime | None = None
+
+
+def key_names(count: int) -> list[str]:
+    return [f"k{index}" for index in range(count)]
+
+
+class Rows(ABC):
+    """Builds expressions and lazy frames for a check. None of it starts a Spark job."""
+
+    #: True for the rows in scope, and never null.
+    scope: str
+    now: datetime
+    #: The rule's metric in earlier runs, for ``compare_to``.
+    earlier: Sequence[Fraction]
+
+    @property
+    @abstractmethod
+    def columns(self) -> Sequence[Term]:
+        """The input's own columns."""
+
+    @abstractmethod
+    def find(self, name: str) -> Term | None:
+        """The column or struct field of that name."""
+
+    @abstractmethod
+    def column(self, name: str | Column) -> Term:
+        """Like ``find``, but in check form also an expression; raises ``RuleError`` when there is none."""
+
+    @abstractmethod
+    def as_column(self, name: str) -> Column:
+        """What ``column`` finds, for a user's own function."""
+
+    @abstractmethod
+    def expression(self, expression: str | Column) -> Term:
+        """A user's expression, which is evaluated for the rows in scope only."""
+
+    @abstractmethod
+    def constant(self, expression: str | Column) -> Term | None:
+        """The expression, if it is SQL text that needs no row."""
+
+    @abstractmethod
+    def frame(self, columns: Mapping[str, object] | None = None) -> DataFrame:
+        """The rows in scope: the given expressions by their new names, or else the input's own columns."""
+
+    @abstractmethod
+    def aggregate(self, frame: DataFrame, keys: Sequence[str], aggregates: Mapping[str, str]) -> DataFrame:
+        """Groups a frame by the named columns."""
+
+    @abstractmethod
+    def groups(self, keys: Sequence[Term], aggregates: Mapping[str, str]) -> DataFrame:
+        """One row a group of the rows in scope, with its ``size``, and the keys under ``key_names``."""
+
+    @abstractmethod
+    def lookup(self, frame: DataFrame, keys: Sequence[Term], *, nulls_match: bool = True) -> str:
+        """A struct of the frame's row for this row's keys, or null.
+
+        The frame holds each key once, under ``key_names``, so no row is added or dropped.
+        """
+
+    @abstractmethod
+    def repeated(self, key: Key) -> str:
+        """Whether another row has this row's key."""
+
+    @abstractmethod
+    def reference(self, name: str | None, table: str | None = None) -> Rows:
+        """A reference data set, or a catalog table."""
+
+    @abstractmethod
+    def query(self, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
+        """A user's query, in which each view is known by its name and as ``{{ name }}``."""
+
+    @abstractmethod
+    def parse_schema(self, ddl: str) -> StructType: ...
+
+    def within(self, predicate: str) -> str:
+        return sql.all_of([self.scope, predicate])
+
+    @property
+    def count(self) -> Count:
+        return Count(self.scope)
+
+    def reject(self, predicate: str, required: str) -> Assessment:
+        """A rule that is broken by each row for which the predicate is true."""
+        return Assessment(required, offenders=Offenders(self.within(predicate)))
+
+    def demand(self, predicate: str, required: str) -> Assessment:
+        """A rule that is broken by each row for which the predicate is false."""
+        return self.reject(f"NOT ({predicate})", required)
+
+    def all_if_broken(self) -> Offenders:
+        return Offenders(self.scope, only_if_broken=True)

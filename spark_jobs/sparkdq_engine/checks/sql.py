@@ -1,0 +1,118 @@
+"""Pieces of Spark SQL. Names and values reach a statement through ``quote`` and ``text`` alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sparkdq_engine.checks.patterns import faster
+
+Family = Literal["exact", "float", "text", "date", "timestamp", "boolean", "other"]
+
+INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
+_FAMILIES: dict[str, Family] = {
+    **dict.fromkeys([*INTEGER_BITS, "decimal"], "exact"),
+    **dict.fromkeys(["float", "double"], "float"),
+    **dict.fromkeys(["string", "varchar", "char"], "text"),
+    **dict.fromkeys(["timestamp", "timestamp_ntz"], "timestamp"),
+    "date": "date",
+    "boolean": "boolean",
+}
+_PLAIN_TEXT = re.compile(r"[ !#%&(-\[\]-~]*")
+
+
+@dataclass(frozen=True)
+class Term:
+    """An expression with its type, as Spark's ``simpleString`` spells it."""
+
+    sql: str
+    type: str
+    name: str = ""
+
+    def __str__(self) -> str:
+        return self.sql
+
+    @property
+    def base_type(self) -> str:
+        return re.split(r"[(< ]", self.type, maxsplit=1)[0]
+
+    @property
+    def family(self) -> Family:
+        return _FAMILIES.get(self.base_type, "other")
+
+    @property
+    def is_number(self) -> bool:
+        return self.family in ("exact", "float")
+
+    @property
+    def is_instant(self) -> bool:
+        return self.family in ("date", "timestamp")
+
+    @property
+    def digits(self) -> tuple[int, int]:
+        """The precision and scale of an integer or decimal."""
+        if self.type in INTEGER_BITS:
+            return len(str(2 ** (INTEGER_BITS[self.type] - 1))), 0
+        precision, scale = re.findall(r"\d+", self.type)
+        return int(precision), int(scale)
+
+
+def quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def text(value: str) -> str:
+    """A string literal that means the same under every parser setting, ``${...}`` substitution included."""
+    if _PLAIN_TEXT.fullmatch(value):
+        return f"'{value}'"
+    return f"CAST(X'{value.encode(errors='replace').hex()}' AS STRING)"
+
+
+def timestamp(value: datetime) -> str:
+    """A timestamp literal. One without an offset is in the session's zone."""
+    return f"CAST('{value.isoformat()}' AS TIMESTAMP)"
+
+
+def combine(operator: str, parts: Sequence[str]) -> str:
+    """Joins the parts as a balanced tree, so that thousands of them overflow no stack."""
+    if len(parts) == 1:
+        return f"({parts[0]})"
+    middle = len(parts) // 2
+    return f"({combine(operator, parts[:middle])} {operator} {combine(operator, parts[middle:])})"
+
+
+def any_of(predicates: Iterable[str]) -> str:
+    parts = [predicate for predicate in predicates if predicate != "false"]
+    return parts[0] if len(parts) == 1 else combine("OR", parts) if parts else "false"
+
+
+def all_of(predicates: Iterable[str]) -> str:
+    parts = [predicate for predicate in predicates if predicate != "true"]
+    return parts[0] if len(parts) == 1 else combine("AND", parts) if parts else "true"
+
+
+def only_if(condition: str, value: object) -> str:
+    return str(value) if condition == "true" else f"IF({condition}, {value}, NULL)"
+
+
+def matches(value: object, pattern: str) -> str:
+    """Whether the whole value matches; unlike ``$``, this lets no trailing newline through."""
+    anchored = rf"\A(?:{pattern})\z"
+    return f"({value} RLIKE {text(faster(anchored))})"
+
+
+def as_text(term: Term) -> Term:
+    # try_cast spells decimals the same way with ANSI mode on and off; cast does not.
+    return term if term.family == "text" else Term(f"try_cast({term} AS STRING)", "string", term.name)
+
+
+def groupable(term: Term) -> Term:
+    """The term in a form that Spark can group and compare, which it cannot do with maps."""
+    if term.base_type == "map" and term.type.count("map<") == 1:
+        return Term(f"array_sort(map_entries({term}))", "array", term.name)
+    if "map<" in term.type or term.type == "variant":
+        return Term(f"to_json({term})", "string", term.name)
+    return term
