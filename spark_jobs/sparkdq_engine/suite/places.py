@@ -1,0 +1,181 @@
+"""Sources, sinks and their transformations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from sparkdq_engine.checks import user_sql
+from sparkdq_engine.checks.arguments import (
+    BOOLEAN,
+    COLUMNS,
+    DDL,
+    EXPRESSION,
+    NAME,
+    NAMES,
+    QUERY,
+    TEXT,
+    Kind,
+    choice,
+    list_of,
+    map_of,
+)
+from sparkdq_engine.checks.values import Filled, Pending
+from sparkdq_engine.errors import did_you_mean
+from sparkdq_engine.suite.model import TABLE_FORMATS, PlaceOverride, Sink, Source, Transformation
+from sparkdq_engine.suite.reading import NESTED, Reader, Spot
+
+_EXTENSIONS = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"} | {
+    name: name for name in ("csv", "json", "parquet", "orc", "avro", "xml", "xlsx", "xls")
+}
+_EXTENSION = re.compile(r"\.(\w+)(?:\.(?:gz|bz2|zst|deflate|lz4|snappy))?/?$")
+_JDBC_SQL_OPTIONS = ("query", "dbtable", "preparequery", "sessioninitstatement")
+_NAME_MAP = map_of(NAME, "map")
+
+
+def _annotate(value: object) -> bool | str:
+    return str(value).lower() == "true" if str(value).lower() in ("true", "false") else str(NAME(value))
+
+
+#: Each type's keys, all of which it needs, but for ``drop_duplicates``.
+TRANSFORMATIONS: dict[str, dict[str, Kind]] = {
+    "filter": {"condition": EXPRESSION},
+    "select": {"columns": COLUMNS},
+    "drop": {"columns": NAMES},
+    "drop_duplicates": {"columns": list_of(NAME, "list of names", empty=True)},
+    "rename": {"mappings": _NAME_MAP},
+    "cast": {"columns": _NAME_MAP},
+    "with_column": {"column": NAME, "expression": EXPRESSION},
+    "sql": {"query": QUERY},
+    "checkpoint": {},
+}
+_PLACE_KEYS = {
+    "format": NAME,
+    "path": NAME,
+    "table": NAME,
+    "conn_id": NAME,
+    "options": map_of(TEXT, "map"),
+    "transformations": NESTED,
+}
+SOURCE_KEYS = _PLACE_KEYS | {"schema": DDL}
+SINK_KEYS = _PLACE_KEYS | {
+    "mode": choice(("append", "overwrite", "error"), {"errorifexists": "error"}),
+    "partition_by": list_of(NAME, "list of names", empty=True),
+    "columns": NAMES,
+    "write_on_failure": BOOLEAN,
+}
+ROW_SINK_KEYS = SINK_KEYS | {"annotate": Kind("boolean or name", {"type": ["boolean", "string"]}, _annotate)}
+INVALID_SINK_KEYS = ROW_SINK_KEYS | {"rules": NAMES}
+
+
+def overridden(raw: Any, override: PlaceOverride | None) -> Any:
+    if override is None:
+        return raw
+    if isinstance(override, Mapping):
+        return override
+    kept = raw if isinstance(raw, Mapping) else {}
+    return {key: value for key, value in kept.items() if key != "table"} | {"path": str(override)}
+
+
+def read_transformations(reader: Reader, raw: Any, spot: Spot) -> tuple[Transformation, ...]:
+    steps = []
+    for step, here in reader.items(raw or [], spot):
+        if not reader.is_map(step, here):
+            continue
+        kind = str(step.get("type"))
+        if kind not in TRANSFORMATIONS:
+            nearest = did_you_mean(kind, TRANSFORMATIONS)
+            reader.refuse(here.at("type", step), f"unknown transformation {kind!r} (`sql` can do the rest){nearest}")
+            continue
+        arguments = reader.keys(step, {"type": NAME, **TRANSFORMATIONS[kind]}, here)
+        for key in TRANSFORMATIONS[kind] if kind != "drop_duplicates" else ():
+            if step.get(key) is None:
+                reader.refuse(here, f"{kind} needs {key}")
+        arguments.pop("type", None)
+        steps.append(Transformation(kind, arguments))
+    return tuple(steps)
+
+
+def _foreign_sql(value: str) -> str:
+    sql = value.foreign_sql if isinstance(value, Filled) else value
+    if sql is None:
+        raise ValueError(f"{user_sql.UNSAFE_VARIABLE}, with no backslash in it")
+    return sql
+
+
+def _settle(given: dict[str, Any]) -> None:
+    """Decides the format, and whether the name is a path or a table."""
+    options = given.setdefault("options", {})
+    lowered = {name.lower(): name for name in options}
+    if "path" in given and "table" in given:
+        raise ValueError("takes path or table, not both")
+    named = given.get("format", "").lower()
+    extension = found[1].lower() if (found := _EXTENSION.search(given.get("path", ""))) else ""
+    if "tsv" in (named, extension) and named in ("", "csv", "tsv") and not lowered.keys() & {"sep", "delimiter"}:
+        options["sep"] = "\t"
+    if not named and ("conn_id" in given or "url" in lowered):
+        named = "jdbc"
+    # A connector's class name keeps its case.
+    given["format"] = given["format"] if "." in named else _EXTENSIONS.get(named, named) or None
+    if "path" in given and (
+        named == "jdbc" or (named in TABLE_FORMATS and re.fullmatch(r"[^/.]+(\.[^/.]+)+", given["path"]))
+    ):
+        given["table"] = given.pop("path")
+    if "path" in given and not named:
+        given["format"] = _EXTENSIONS.get(extension, "parquet")
+    if named != "jdbc":
+        if "conn_id" in given:
+            raise ValueError("conn_id is for the format jdbc")
+        if not given.keys() & {"path", "table"} and (not named or named in (*_EXTENSIONS, *TABLE_FORMATS)):
+            raise ValueError("needs a path or a table")
+        return
+    for name in _JDBC_SQL_OPTIONS & lowered.keys():
+        options[lowered[name]] = _foreign_sql(options[lowered[name]])
+    if "table" in given:
+        given["table"] = _foreign_sql(given["table"])
+    elif "dbtable" in lowered:
+        given["table"] = options.pop(lowered["dbtable"])
+    elif "query" not in lowered:
+        raise ValueError("needs a table, or the option query")
+    if "conn_id" not in given and "url" not in lowered:
+        raise ValueError("needs conn_id, or the option url")
+
+
+def _read_place(reader: Reader, raw: Any, keys: Mapping[str, Kind], spot: Spot) -> dict[str, Any]:
+    gaps = reader.gaps
+    given = reader.keys({"path": raw} if isinstance(raw, str) else raw, keys, spot)
+    reader.variables.secrets.add_options(given.get("options", {}))
+    if reader.gaps == gaps and not isinstance(given.get("format"), Pending):
+        try:
+            _settle(given)
+        except ValueError as problem:
+            reader.refuse(spot, problem)
+    given["transformations"] = read_transformations(
+        reader, given.get("transformations"), spot.at("transformations", raw)
+    )
+    return given
+
+
+def read_source(reader: Reader, raw: Any, spot: Spot) -> Source:
+    source = Source(**_read_place(reader, raw, SOURCE_KEYS, spot))
+    if source.schema and source.table:
+        reader.refuse(spot.at("schema", raw), "a table has a schema of its own; use a cast transformation")
+    skipped = source.option("skip_rows", "skipRows")
+    if skipped and not isinstance(skipped, Pending) and not skipped.isdecimal():
+        reader.refuse(spot.at("options", raw), "skip_rows must be a whole number")
+    return source
+
+
+def read_sink(reader: Reader, raw: Any, spot: Spot, role: str) -> Sink:
+    publishes = role == "valid" or role.startswith("output")
+    keys = INVALID_SINK_KEYS if role == "invalid" else ROW_SINK_KEYS if publishes else SINK_KEYS
+    given = _read_place(reader, raw, keys, spot)
+    if publishes and given.get("write_on_failure"):
+        reader.refuse(spot.at("write_on_failure", raw), "would publish failed data; it is for the report and rejects")
+    if given.get("format") == "jdbc" and not given.get("table"):
+        reader.refuse(spot, "a JDBC sink needs a table")
+    given.setdefault("annotate", role == "invalid")
+    if given.setdefault("mode", "append" if role == "report" else None) == "error":
+        given["mode"] = None
+    return Sink(**given | {key: tuple(given.get(key, ())) for key in ("partition_by", "columns", "rules")})

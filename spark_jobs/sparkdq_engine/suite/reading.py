@@ -1,0 +1,85 @@
+"""Reads maps against tables of keys, and gathers every problem with its place in the file."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sparkdq_engine.checks.arguments import PATTERN, Kind, PendingValueError, expected
+from sparkdq_engine.errors import SuiteError, did_you_mean
+from sparkdq_engine.suite.variables import Variables
+
+_MOST_PROBLEMS = 200
+
+
+@dataclass(frozen=True)
+class Spot:
+    file: str
+    path: str = ""
+    line: int | None = None
+
+    def at(self, key: str | int, parent: object = None) -> Spot:
+        if isinstance(key, int):
+            line = getattr(parent[key], "line", None) if isinstance(parent, list) else None
+            return replace(self, path=f"{self.path}[{key}]", line=line or self.line)
+        line = getattr(parent, "key_lines", {}).get(key)
+        return replace(self, path=f"{self.path}.{key}" if self.path else key, line=line or self.line)
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [f"{self.file}:{self.line}" if self.line else self.file, self.path]))
+
+
+#: A key whose value its reader takes apart itself.
+NESTED = Kind("", {}, lambda value: value)
+
+
+@dataclass
+class Reader:
+    variables: Variables
+    problems: list[str] = field(default_factory=list)
+    #: Values that were wrong or could not be checked yet. What depends on one is not checked either.
+    gaps: int = 0
+
+    def refuse(self, spot: Spot, problem: object) -> None:
+        self.gaps += 1
+        if (line := self.variables.secrets.hide(f"{spot}: {problem}")) not in self.problems:
+            self.problems.append(line)
+        if len(self.problems) >= _MOST_PROBLEMS:
+            raise SuiteError(*self.problems, "there may be more: the first are listed")
+
+    def finish(self) -> None:
+        if self.problems:
+            raise SuiteError(*self.problems)
+
+    def value(self, kind: Kind, raw: Any, spot: Spot, views: Collection[str] = ()) -> Any:
+        """The parsed value, or None when it is wrong or not known yet."""
+        try:
+            return kind(raw if kind is NESTED or kind is PATTERN else self.variables.fill(raw, views))
+        except PendingValueError:
+            self.gaps += 1
+        except ValueError as problem:
+            self.refuse(spot, problem)
+        return None
+
+    def is_map(self, raw: object, spot: Spot, what: str = "a map") -> bool:
+        if not isinstance(raw, Mapping):
+            self.refuse(spot, expected(what, raw))
+        return isinstance(raw, Mapping)
+
+    def items(self, raw: object, spot: Spot) -> list[tuple[Any, Spot]]:
+        if not isinstance(raw, list | tuple):
+            self.refuse(spot, expected("a list", raw))
+            return []
+        return [(item, spot.at(index, raw)) for index, item in enumerate(raw)]
+
+    def keys(self, raw: Any, kinds: Mapping[str, Kind], spot: Spot, views: Collection[str] = ()) -> dict[str, Any]:
+        """The map's values by key. A null value is the same as none."""
+        found = {}
+        for key, value in raw.items() if self.is_map(raw, spot) else ():
+            here = spot.at(str(key), raw)
+            if key not in kinds:
+                self.refuse(here, f"unknown key {key!r}{did_you_mean(key, kinds)}")
+            elif value is not None and (parsed := self.value(kinds[key], value, here, views)) is not None:
+                found[key] = parsed
+        return found

@@ -1,0 +1,250 @@
+"""Binds written rules to the signatures of the checks."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from sparkdq_engine.checks import check_form, custom, type_form  # noqa: F401  (they register the checks)
+from sparkdq_engine.checks.arguments import EXPRESSION, Kind
+from sparkdq_engine.checks.check_form.queries import DEFAULT_PLACEHOLDER
+from sparkdq_engine.checks.limits import shown
+from sparkdq_engine.checks.registry import FUNCTIONS, RULE_TYPES, Check
+from sparkdq_engine.checks.values import Filled, Pending
+from sparkdq_engine.errors import SuiteError, did_you_mean
+from sparkdq_engine.suite.classes import COLUMN_ARGUMENTS
+from sparkdq_engine.suite.documents import MAX_RULES, Located
+from sparkdq_engine.suite.layouts import Entry
+from sparkdq_engine.suite.model import Rule
+from sparkdq_engine.suite.places import read_sink
+from sparkdq_engine.suite.plugins import Plugins
+from sparkdq_engine.suite.reading import NESTED, Reader, Spot
+from sparkdq_engine.suite.spellings import RULE_KEYS, Written, single_rules
+
+MALFORMED_ROWS = "malformed_rows"
+
+
+def _for_users_code(value: Any) -> Any:
+    """Users' code expects the types of a plain YAML loader."""
+    if isinstance(value, Mapping):
+        return {key: _for_users_code(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_for_users_code(item) for item in value]
+    return float(value) if isinstance(value, Decimal) else str(value) if isinstance(value, Filled) else value
+
+
+_ANYTHING = Kind("", {}, _for_users_code, takes_pending=True)
+
+
+def argument_kinds(check: Check) -> dict[str, Kind]:
+    """The keys that a check takes beside those of every rule."""
+    kinds = {name: parameter.kind for name, parameter in check.parameters.items()}
+    if check.level == "dataset":
+        kinds["row_filter"] = EXPRESSION
+    if "failed_rows" in kinds:
+        kinds["output"] = NESTED
+    return kinds
+
+
+def implicit_malformed_rows() -> Rule:
+    check = RULE_TYPES[MALFORMED_ROWS]
+    return Rule(check.name, check.name, partial(check.assess, arguments={}), check.blames, implicit=True)
+
+
+@dataclass
+class RuleReader:
+    reader: Reader
+    plugins: Plugins
+    #: The references that rules may name; None when they are not known yet.
+    references: Collection[str] | None
+    tables: list[str] = field(default_factory=list)
+
+    def read(self, entries: list[Entry]) -> list[Rule]:
+        written = []
+        for entry in entries:
+            for single in single_rules(self.reader, entry.raw, entry.spot):
+                written.append(single)
+                if len(written) > MAX_RULES:
+                    raise SuiteError(f"{entry.spot.file}: has more than the limit of {MAX_RULES:,} rules")
+        return self._with_distinct_codes([(rule, each) for each in written if (rule := self._bind(each))])
+
+    def _with_distinct_codes(self, bound: list[tuple[Rule, Written]]) -> list[Rule]:
+        taken: set[str] = set()
+        for rule, written in bound:
+            if written.common.get("code") is not None:
+                if rule.code in taken:
+                    self.reader.refuse(
+                        written.spot.at("code", written.common), f"another rule has the code {rule.code!r}"
+                    )
+                taken.add(rule.code)
+        rules, copies = [], Counter[str]()
+        for rule, written in bound:
+            code = rule.code
+            while written.common.get("code") is None and code in taken:
+                copies[rule.code] += 1
+                code = f"{rule.code}#{copies[rule.code] + 1}"
+            taken.add(code)
+            rules.append(replace(rule, code=code))
+        return rules
+
+    def _bind(self, written: Written) -> Rule | None:
+        common = self.reader.keys(written.common, RULE_KEYS, written.spot)
+        table = FUNCTIONS if written.check_form else RULE_TYPES
+        if isinstance(written.kind, str) and written.kind in table:
+            rule = self._built_in(table[written.kind], written)
+        else:
+            rule = self._users_function(written) if written.check_form else self._validator(written)
+        if rule is None:
+            return None
+        if "tolerance" in common and rule.blames != "each":
+            problem = f"is only for rules that one bad row breaks, which {rule.kind} is not"
+            self.reader.refuse(written.spot.at("tolerance", written.common), problem)
+        if rule.kind == MALFORMED_ROWS and ("filter" in common or common.get("criticality") == "warn"):
+            self.reader.refuse(
+                written.spot, "a line that was not read whole is never valid; give it a tolerance instead"
+            )
+        name = _unexpanded(common.get("name") or rule.name)
+        if written.check_form and not name:
+            name = re.sub(r"\W+", "_", "_".join([*rule.columns, rule.kind])).strip("_")
+        return replace(
+            rule,
+            name=name,
+            code=_unexpanded(common.get("code") or (name if written.check_form else rule.code)),
+            check_form=written.check_form,
+            warns=common.get("criticality") == "warn",
+            filters=(*([common["filter"]] if "filter" in common else []), *rule.filters),
+            tolerance=common.get("tolerance"),
+            user_metadata=common.get("user_metadata", {}),
+        )
+
+    def _built_in(self, check: Check, written: Written) -> Rule:
+        reader, spot, gaps = self.reader, written.arguments_spot, self.reader.gaps
+        raw = self._column_spelling(check, written)
+        views = [raw.get("input_placeholder", DEFAULT_PLACEHOLDER), *(self.references or ())]
+        # The keys of every rule are listed for the sake of the nearest valid name.
+        kinds = argument_kinds(check) | ({} if written.check_form else RULE_KEYS)
+        arguments = reader.keys(raw, kinds, spot, views if check.name == "sql_query" else ())
+        for name, parameter in check.parameters.items():
+            misspelt = any(did_you_mean(key, kinds).endswith(f"{name!r}?") for key in raw.keys() - kinds.keys())
+            if parameter.required and raw.get(name) is None and not misspelt:
+                reader.refuse(spot, f"{check.name} needs {name}")
+        row_filter, output = arguments.pop("row_filter", None), arguments.pop("output", None)
+        for review in check.reviews if reader.gaps == gaps else ():
+            try:
+                review(arguments)
+            except ValueError as problem:
+                reader.refuse(spot, f"{check.name}: {problem}")
+        if output is not None and raw.get("failed_rows") is None:
+            reader.refuse(spot.at("output", raw), "is only for a rule with failed_rows")
+        self._note_reference(arguments, spot.at("ref_df_name", raw))
+        columns = _columns(arguments)
+        details = [*columns, *(self._coded(arguments, name) for name in check.coded)]
+        if "group_by" in arguments and not written.check_form:
+            details.append(f"by {'+'.join(map(_unexpanded, arguments['group_by']))}")
+        return Rule(
+            kind=check.name,
+            code=f"{check.name}({','.join(details)})" if details else check.name,
+            assess=partial(check.assess, arguments=arguments),
+            blames=check.blames,
+            name=arguments.get("name", ""),
+            columns=columns,
+            filters=() if row_filter is None else (row_filter,),
+            drift=arguments.get("compare_to"),
+            output=output and read_sink(reader, output, spot.at("output", raw), "failed_rows"),
+        )
+
+    def _coded(self, arguments: Mapping[str, Any], name: str) -> str:
+        return self.reader.variables.secrets.hide(shown(arguments[name])) if name in arguments else "*"
+
+    def _column_spelling(self, check: Check, written: Written) -> Located:
+        """``column`` and ``columns`` are both accepted wherever a rule takes columns."""
+        raw = Located(written.arguments)
+        raw.key_lines = getattr(written.arguments, "key_lines", {})
+        for wanted, other in (("columns", "column"), ("column", "columns")):
+            if wanted not in check.parameters or other not in raw:
+                continue
+            value, spot = raw.pop(other), written.arguments_spot.at(other, raw)
+            if raw.get(wanted) is not None and value is not None:
+                self.reader.refuse(spot, "give column or columns, not both")
+            elif value is not None:
+                if wanted == "column" and isinstance(value, list | tuple) and value:
+                    if len(value) > 1:
+                        several = "for_each_column" if written.check_form else "targets"
+                        self.reader.refuse(spot, f"{check.name} takes one column; use {several} for several")
+                    value = value[0]
+                raw[wanted] = value
+        return raw
+
+    def _note_reference(self, arguments: Mapping[str, Any], spot: Spot) -> None:
+        if "ref_table" in arguments:
+            self.tables.append(arguments["ref_table"])
+        name = arguments.get("ref_df_name")
+        if name and self.references is not None and name not in self.references and not isinstance(name, Pending):
+            self.reader.refuse(spot, f"there is no reference {name!r}{did_you_mean(name, self.references)}")
+
+    def _free_arguments(self, written: Written) -> dict[str, Any]:
+        return {
+            key: value
+            if re.search("regex|pattern", str(key))
+            else self.reader.value(_ANYTHING, value, written.arguments_spot.at(str(key), written.arguments))
+            for key, value in written.arguments.items()
+        }
+
+    def _validator(self, written: Written) -> Rule | None:
+        kind = written.kind
+        if kind not in custom.VALIDATORS:
+            if not self.plugins.has_absent:
+                hint = "; it is a function, for the check form" if kind in FUNCTIONS else ""
+                nearest = hint or did_you_mean(kind, [*RULE_TYPES, *custom.VALIDATORS])
+                self.reader.refuse(written.spot.at("type", written.common), f"unknown type {kind!r}{nearest}")
+            return None
+        params = self._free_arguments(written)
+        columns = _columns(params)
+        assess = partial(custom.assess_validator, custom.VALIDATORS[kind], kind, params=params)
+        return Rule(kind, f"{kind}({','.join(columns)})" if columns else kind, assess, "none", columns=columns)
+
+    def _users_function(self, written: Written) -> Rule | None:
+        spot = written.spot.at("check", written.common).at("function", written.common)
+        try:
+            function = written.kind if callable(written.kind) else self.plugins.function(written.kind)
+        except ValueError as problem:
+            self.reader.refuse(spot, problem)
+            return None
+        if function is None:
+            if not self.plugins.has_absent:
+                self.reader.refuse(spot, f"unknown function {written.kind!r}{did_you_mean(written.kind, FUNCTIONS)}")
+            return None
+        arguments = self._free_arguments(written)
+        columns = _columns(arguments)
+        self._fit_signature(function, arguments, written.arguments_spot)
+        kind = getattr(function, "__name__", "custom").strip("<>")
+        return Rule(kind, kind, partial(custom.assess_function, function, arguments=arguments), "each", columns=columns)
+
+    def _fit_signature(self, function: Callable[..., Any], arguments: dict[str, Any], spot: Spot) -> None:
+        signature = inspect.signature(function)
+        names = [name for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD]
+        if "column" in arguments and "column" not in names and names and names[0] not in arguments:
+            arguments[names[0]] = arguments.pop("column")
+        unknown = [key for key in arguments if key not in names] if len(names) == len(signature.parameters) else []
+        for key in unknown:
+            self.reader.refuse(spot.at(str(key)), f"unknown key {key!r}{did_you_mean(key, names)}")
+        try:
+            signature.bind(**arguments)
+        except TypeError as problem:
+            if not unknown:
+                self.reader.refuse(spot, problem)
+
+
+def _unexpanded(value: object) -> str:
+    return value.shown if isinstance(value, Filled) else shown(value)
+
+
+def _columns(arguments: Mapping[str, Any]) -> tuple[str, ...]:
+    given = [arguments[name] for name in COLUMN_ARGUMENTS if arguments.get(name) is not None]
+    return tuple(_unexpanded(each) for value in given for each in (value if isinstance(value, list) else [value]))
