@@ -1,0 +1,161 @@
+"""Counts distinct and repeated keys exactly, without shuffling every key where that can be avoided.
+
+A first pass finds the few groups that can hold a repeat; only their rows are then grouped by the real key.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.assessment import Aggregate, Count, Key, Measured
+from sparkdq_engine.checks.sql import INTEGER_BITS, Term
+from sparkdq_engine.execution.table import Derived, Lookup, Table, aggregate
+from sparkdq_engine.execution.workspace import Workspace, unique
+
+#: Below this, the plain method's one query beats any two.
+MANY_ROWS = 200_000
+#: The most suspects that reach the driver, and the most keys that are broadcast.
+MOST_SUSPECTS = 200_000
+#: A bitmap pays while there is a key for every so many of its bits.
+_BITS_A_KEY = 32
+#: With 256 keys a group, the groups of ten million keys fit Spark's fast hash map.
+_WORDS = 4
+#: So many hashes fit a processor's cache.
+_HASHES_A_PARTITION = 150_000
+_PROBED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class KeyCounts:
+    distinct: int
+    #: Rows whose key another row has too; None when nobody asked.
+    repeats: int | None
+
+
+@dataclass(frozen=True)
+class _Suspects:
+    #: An expression that gives each row's group.
+    group: str
+    #: The groups that may hold a repeat, as text with commas.
+    listed: str
+    #: Rows minus distinct keys, where the first pass knows it.
+    surplus: int | None = None
+    only_pairs: bool = False
+
+
+def preliminaries(key: Key) -> list[Aggregate | Count]:
+    """What the shared scan finds out about a key, to choose the method by."""
+    return [Count(key.scope), *(end for term in _integers(key) for end in _ends(term))]
+
+
+def _integers(key: Key) -> Sequence[Term]:
+    # An expression's values could differ in the next pass, and so leave the range that was measured.
+    return key.terms if all(term.type in INTEGER_BITS and term.sql[0] == "`" for term in key.terms) else ()
+
+
+def _ends(term: Term) -> tuple[Aggregate, Aggregate]:
+    return Aggregate(f"min({term})"), Aggregate(f"max({term})")
+
+
+class KeyCounter:
+    def __init__(self, table: Table, workspace: Workspace, key: Key, measured: Measured) -> None:
+        self._table, self._workspace, self._key, self._measured = table, workspace, key, measured
+        self._rows: int = measured[Count(key.scope)]
+
+    def count(self, *, keep_repeated: bool = False) -> KeyCounts:
+        """Also gives the key's helper its meaning, if a rule flags rows by it."""
+        helper = self._table.repeats.get(self._key)
+        suspects = self._suspects() if self._rows >= MANY_ROWS else None
+        repeated = self._repeated(suspects)
+        repeats: int | None
+        if suspects and not suspects.listed:
+            surplus = repeats = 0
+        elif suspects and suspects.surplus is not None and (suspects.only_pairs or not helper):
+            surplus, repeats = suspects.surplus, 2 * suspects.surplus if helper else None
+        else:
+            if helper and keep_repeated:
+                self._workspace.cache(repeated := unique(repeated))
+            keys, copies = repeated.selectExpr("count(*)", "coalesce(sum(copies), 0)").collect()[0]
+            surplus, repeats = copies - keys, copies
+        if helper:
+            lookup = Lookup(
+                repeated.drop("copies"), self._key.terms, broadcast=(repeats or 0) - surplus <= MOST_SUSPECTS
+            )
+            # A user's expression may give other values next time, so its repeats are looked up even when none were seen.
+            fixed = not self._table.needed([self._key.scope, lookup.needs])
+            self._table.helpers[helper] = Derived(F.lit(None), 0) if fixed and not repeats else lookup
+        return KeyCounts(self._rows - surplus, repeats)
+
+    def _repeated(self, suspects: _Suspects | None) -> DataFrame:
+        where = self._key.scope
+        if suspects and suspects.listed:
+            groups = self._workspace.spark.range(1).select(F.explode(F.split(F.lit(suspects.listed), ",")).alias("k0"))
+            groups = groups.selectExpr("CAST(k0 AS BIGINT) AS k0")
+            match = self._table.add(Lookup(groups, [Term(suspects.group, "bigint")], nulls_match=False, broadcast=True))
+            where = sql.all_of([where, f"{match} IS NOT NULL"])
+        return self._table.groups(self._key.terms, {"copies": "count(*)"}, where).where("copies > 1")
+
+    def _suspects(self) -> _Suspects | None:
+        if packed := self._packed():
+            return self._by_bitmap(packed)
+        hashable = all(
+            term.family not in ("other", "float") and " collate " not in term.type for term in self._key.terms
+        )
+        return self._by_hash() if hashable and self._mostly_distinct() else None
+
+    def _packed(self) -> str | None:
+        """The key as one small number, if its integers lie close enough together. Null is the digit 0."""
+        digits, size = [], 1
+        for term in _integers(self._key):
+            low, high = (self._measured[end] or 0 for end in _ends(term))
+            digits.append(
+                f"coalesce(CAST({term} AS BIGINT) - CAST('{low}' AS BIGINT) + 1L, 0L)" + f" * {size}L" * (size > 1)
+            )
+            size *= high - low + 2
+        return f"({' + '.join(reversed(digits))})" if digits and size <= _BITS_A_KEY * self._rows else None
+
+    def _by_bitmap(self, packed: str) -> _Suspects | None:
+        shift = 6 + int(math.log2(_WORDS))
+        bits = [
+            f"IF(shiftright(k, 6) & {_WORDS - 1} = {word}, shiftleft(1L, CAST(k & 63 AS INT)), 0L)"
+            for word in range(_WORDS)
+        ]
+        seen = " + ".join(f"bit_count(bit_or({bit}))" for bit in bits)
+        # A key's bit survives OR but not XOR when it came an even number of times.
+        even = " + ".join(f"bit_count(bit_or({bit}) ^ bit_xor({bit}))" for bit in bits)
+        keys = self._table.select([f"{packed} AS k"], self._key.scope).selectExpr("k", f"shiftright(k, {shift}) AS g")
+        groups = aggregate(keys, ["g"], {"surplus": f"count(*) - ({seen})", "even": even}).where("surplus > 0")
+        if (found := _listed(groups, "coalesce(sum(surplus), 0)", "coalesce(sum(even), 0)")) is None:
+            return None
+        listed, surplus, pairs = found
+        return _Suspects(f"shiftright({packed}, {shift})", listed, surplus, only_pairs=surplus == pairs)
+
+    @property
+    def _hash(self) -> str:
+        return f"xxhash64({', '.join(term.sql for term in self._key.terms)})"
+
+    def _mostly_distinct(self) -> bool:
+        """A look at the first rows. It chooses between exact methods, and has no say in the result."""
+        first = self._table.select([f"{self._hash} AS g"], self._key.scope).limit(_PROBED_ROWS).coalesce(1)
+        return bool(first.selectExpr("size(collect_set(g)) > 0.99 * count(*)").collect()[0][0])
+
+    def _by_hash(self) -> _Suspects | None:
+        # Partitioning first leaves out the partial aggregation, which is wasted on keys that rarely repeat.
+        partitions = min(math.ceil(self._rows / _HASHES_A_PARTITION), 10_000)
+        hashes = self._table.select([f"{self._hash} AS g"], self._key.scope).repartition(partitions, "g")
+        found = _listed(aggregate(hashes, ["g"], {"copies": "count(*)"}).where("copies > 1"))
+        return _Suspects(self._hash, found[0]) if found else None
+
+
+def _listed(groups: DataFrame, *totals: str) -> tuple[Any, ...] | None:
+    """The groups' ids and some totals, unless there are too many of them."""
+    listed = "concat_ws(',', collect_list(CAST(g AS STRING)))"
+    size, *found = groups.limit(MOST_SUSPECTS + 1).selectExpr("count(*)", listed, *totals).collect()[0]
+    return tuple(found) if size <= MOST_SUSPECTS else None
