@@ -1,0 +1,98 @@
+"""Writes files to a folder. Each file's name says which run wrote it, so a re-run can replace just its own."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from pyspark.sql import DataFrame, Observation
+from pyspark.sql import functions as F
+
+from sparkdq_engine.storage.hadoop import FileSystem
+from sparkdq_engine.storage.staging import Staging
+from sparkdq_engine.storage.writing import Writer
+
+FOLDER_FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text")
+
+
+@dataclass
+class FolderWriter(Writer):
+    #: Goes into the files' names, for readers that choose files without opening them.
+    tag: str = "data"
+
+    @cached_property
+    def _system(self) -> FileSystem:
+        return FileSystem(self.spark, self.sink.path or "")
+
+    @cached_property
+    def _staging(self) -> Staging:
+        return Staging(self._system, self.owner, beside=self._replaces_all)
+
+    @property
+    def _replaces_all(self) -> bool:
+        return self.sink.mode == "overwrite" and not self.sink.partition_by
+
+    def _is_own(self, file: str) -> bool:
+        return PurePosixPath(file).name.startswith(f"part-{self.owner}-")
+
+    def prepare(self) -> None:
+        system, uri = self._system, self._system.uri
+        if system.is_file(uri):
+            raise self.refusal("is a file, and a sink is a folder of files")
+        if system.exists(f"{uri}/_delta_log"):
+            raise self.refusal("is a Delta table; set format: delta")
+        is_root = os.path.ismount(uri[5:]) if uri.startswith("file:") else uri.rstrip("/").count("/") < 3
+        if self._replaces_all and (
+            is_root or (uri.startswith("file:") and f"file:{os.getcwd()}/".startswith(f"{uri}/"))
+        ):
+            raise self.refusal(
+                "is a volume, a bucket or the working folder, which cannot be replaced whole; use a folder in it"
+            )
+        self._staging.clear_abandoned()
+        if not self._replaces_all:
+            self._check_others(system.data_files(uri))
+
+    def _check_others(self, files: list[str]) -> None:
+        others = [file for file in files if not self._is_own(file)]
+        if others and self.sink.mode is None:
+            raise self.occupied()
+        wanted = [name.lower() for name in self.sink.partition_by]
+        for folders in {PurePosixPath(file).parts[:-1] for file in others}:
+            if [unquote(folder.partition("=")[0]).lower() for folder in folders] != wanted:
+                raise self.refusal(
+                    f"holds files that are not partitioned by [{', '.join(wanted)}]; Spark could not read both"
+                )
+
+    def stage(self, frame: DataFrame) -> int:
+        self._staging.open()
+        seen = Observation()
+        self.writer(frame.observe(seen, F.expr("count(*) AS rows"))).save(self._staging.new)
+        return int(seen.get["rows"])
+
+    def publish(self) -> None:
+        system, uri, staging = self._system, self._system.uri, self._staging
+        staging.confirm_intact()
+        existing = [] if self._replaces_all else system.data_files(uri)
+        self._check_others(existing)
+        staged = [PurePosixPath(file) for file in system.data_files(staging.new)]
+        partitions = sorted({"/".join(file.parts[:-1]) for file in staged})
+        overwrites = self.sink.mode == "overwrite"
+        for partition in [] if overwrites else partitions:
+            system.make_folder(f"{uri}/{partition}")
+        for number, file in enumerate(staged):
+            name = f"part-{self.owner}-{staging.attempt}-{self.tag}-{number:05}{''.join(file.suffixes)}"
+            system.move(f"{staging.new}/{file}", f"{staging.new if overwrites else uri}/{file.with_name(name)}")
+        for partition in [""] if self._replaces_all else partitions if overwrites else []:
+            staging.swap_in(partition)
+        for earlier in map(PurePosixPath, filter(self._is_own, existing)):
+            system.delete(f"{uri}/{earlier}")
+            for folder in list(earlier.parents)[:-1]:
+                system.delete_if_empty(f"{uri}/{folder}")
+        if not self._replaces_all and not system.exists(f"{uri}/_SUCCESS"):
+            system.write(f"{uri}/_SUCCESS", b"")
+
+    def discard(self) -> None:
+        self._staging.close()

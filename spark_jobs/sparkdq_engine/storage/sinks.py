@@ -1,0 +1,96 @@
+"""All of a run's sinks: checked before any work, and published only once each has been staged."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkdq_engine.checks.sql import quote
+from sparkdq_engine.errors import StorageError, SuiteError
+from sparkdq_engine.execution.workspace import Workspace, is_remote
+from sparkdq_engine.storage.connectors import naming_missing_connector
+from sparkdq_engine.storage.folder_sink import FOLDER_FORMATS, FolderWriter
+from sparkdq_engine.storage.hadoop import java_class
+from sparkdq_engine.storage.jdbc_sink import JdbcWriter
+from sparkdq_engine.storage.table_sink import TableWriter
+from sparkdq_engine.storage.transformations import columns_named, transformed
+from sparkdq_engine.storage.writing import Writer, digest
+from sparkdq_engine.suite import Sink
+from sparkdq_engine.suite.model import Place
+
+log = logging.getLogger("sparkdq")
+
+
+@dataclass(frozen=True)
+class Delivery:
+    frame: DataFrame
+    #: How many rows the result says that it has.
+    rows: int
+    #: For the names of its files.
+    tag: str = "data"
+    #: The last step before writing, after the sink's own.
+    finish: Callable[[DataFrame], DataFrame] = lambda frame: frame
+
+
+def is_folder(sink: Place) -> bool:
+    return bool(sink.path) and sink.format in FOLDER_FORMATS
+
+
+def _writer(spark: SparkSession, sink: Sink, role: str, owner: str) -> Writer:
+    kind = JdbcWriter if sink.format == "jdbc" else FolderWriter if is_folder(sink) else TableWriter
+    writer = kind(spark, sink, role, owner)
+    if is_folder(sink) and is_remote(spark):
+        reason = "files cannot be staged and moved there, so a failure or a re-run could lose or repeat rows"
+        raise writer.refusal(f"cannot be written over Spark Connect: {reason}; use delta, iceberg or a table")
+    with naming_missing_connector(sink):
+        if sink.format and sink.format != "hive" and not is_remote(spark):
+            sources = java_class(spark, "org.apache.spark.sql.execution.datasources.DataSource")
+            sources.lookupDataSource(sink.format, spark._jsparkSession.sessionState().conf())
+        writer.prepare()
+    return writer
+
+
+class Sinks:
+    def __init__(self, workspace: Workspace, sinks: Mapping[str, Sink], pipeline: str, run_id: str) -> None:
+        self._workspace = workspace
+        self._writers = {
+            role: _writer(workspace.spark, sink, role, digest(pipeline, run_id, role)) for role, sink in sinks.items()
+        }
+
+    def write(self, deliveries: Mapping[str, Delivery]) -> dict[str, int]:
+        """Publishes in the order given, and tells how many rows each sink got."""
+        shaped = {role: self._shaped(role, delivery) for role, delivery in deliveries.items()}
+
+        def stage(role: str) -> int:
+            writer, delivery = self._writers[role], deliveries[role]
+            log.info("Writing %s", role)
+            if isinstance(writer, FolderWriter):
+                writer.tag = delivery.tag
+            rows = writer.stage(shaped[role])
+            if rows != delivery.rows and not writer.sink.transformations:
+                change = f"{delivery.rows:,} rows were counted for {role}, but {rows:,} came when it was written"
+                raise StorageError(f"the input changed during the run: {change}; nothing was published")
+            return rows
+
+        with ExitStack() as cleanup:
+            for role in deliveries:
+                cleanup.callback(self._writers[role].discard)
+            counts = self._workspace.each(stage, list(deliveries))
+            for role in deliveries:
+                self._writers[role].publish()
+        return dict(zip(deliveries, counts, strict=True))
+
+    def _shaped(self, role: str, delivery: Delivery) -> DataFrame:
+        sink = self._writers[role].sink
+        try:
+            frame = transformed(delivery.frame, sink.transformations, self._workspace)
+            if sink.columns:
+                frame = frame.select(*map(quote, columns_named(frame, sink.columns)))
+            columns_named(frame, sink.partition_by)
+        except SuiteError as error:
+            raise SuiteError(f"{role}: {error}") from None
+        return delivery.finish(frame)

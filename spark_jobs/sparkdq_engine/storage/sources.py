@@ -1,0 +1,87 @@
+"""Reads a source into a frame."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
+from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError
+from sparkdq_engine.execution.workspace import Workspace, is_remote
+from sparkdq_engine.storage.connectors import naming_missing_connector
+from sparkdq_engine.storage.hadoop import FileSystem
+from sparkdq_engine.storage.text.csv_reader import read_csv
+from sparkdq_engine.storage.text.json_reader import read_json
+from sparkdq_engine.storage.transformations import transformed, transformed_input
+from sparkdq_engine.suite import Source
+
+_MISSING = re.compile(
+    r"PATH_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND|SCHEMA_NOT_FOUND|UNABLE_TO_INFER_SCHEMA|DELTA_(PATH_DOES_NOT_EXIST|"
+    r"TABLE_NOT_FOUND|MISSING_DELTA_TABLE)|Path does not exist|relation \S+ does not exist|Table \S+ doesn't exist|"
+    r"Invalid object name|ORA-00942|[Tt]able not found|No files (found|in log segment)|No commit files found|Invalid table location"
+)
+_JDBC_FETCH_SIZE = "10000"
+
+
+@contextmanager
+def naming_missing(label: str) -> Iterator[None]:
+    try:
+        yield
+    except SparkDQError:
+        raise
+    except Exception as error:
+        if not _MISSING.search(str(error)):
+            raise
+        raise InputMissingError(f"{label} does not exist, or holds no files") from None
+
+
+def read_table(spark: SparkSession, table: str) -> DataFrame:
+    with naming_missing(f"the table {table}"):
+        frame = spark.table(table)
+        _ = frame.schema  # Spark Connect analyses only when asked.
+        return frame
+
+
+def read_raw(source: Source, workspace: Workspace) -> DataFrame:
+    """The source before its transformations. CSV and JSON come with the raw text of their malformed lines."""
+    with naming_missing(source.label), naming_missing_connector(source):
+        frame = _load(source, workspace)
+        _ = frame.schema
+        return frame
+
+
+def read_input(source: Source, workspace: Workspace) -> DataFrame:
+    return transformed_input(read_raw(source, workspace), source.transformations, workspace)
+
+
+def read_reference(source: Source, workspace: Workspace) -> DataFrame:
+    frame = read_raw(source, workspace)
+    if MALFORMED_REASON in frame.columns:
+        # A reference has no quarantine, and a misread one would misjudge the input.
+        if first := frame.where(f"{MALFORMED_REASON} IS NOT NULL").select(MALFORMED_REASON).head():
+            raise StorageError(f"{source.label}: a line of this reference is malformed: {first[0]}")
+        frame = frame.drop(RAW_TEXT, MALFORMED_REASON)
+    return transformed(frame, source.transformations, workspace)
+
+
+def _load(source: Source, workspace: Workspace) -> DataFrame:
+    spark = workspace.spark
+    if source.format == "jdbc":
+        # Without a fetch size, some drivers hold the whole table in memory.
+        options = {"fetchsize": _JDBC_FETCH_SIZE} | ({"dbtable": source.table} if source.table else {})
+        return spark.read.format("jdbc").options(**options).options(**source.options).load()
+    if source.table:
+        return spark.read.options(**source.options).table(source.table)
+    if source.format in ("csv", "json"):
+        return (read_csv if source.format == "csv" else read_json)(source, workspace)
+    reader = spark.read.format(source.format or "parquet")
+    if source.format in ("parquet", "orc") and source.path and not is_remote(spark):
+        system = FileSystem(spark, source.path)
+        if system.exists(f"{system.uri}/_delta_log"):
+            raise StorageError(f"{source.path} is a Delta table, whose files include deleted rows; set format: delta")
+        # Otherwise one file decides the columns, and those that only the others have are dropped.
+        reader = reader.option("mergeSchema", True)
+    return (reader.schema(source.schema) if source.schema else reader).options(**source.options).load(source.path)

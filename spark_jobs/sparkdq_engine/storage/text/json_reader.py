@@ -1,0 +1,103 @@
+"""Reads JSON Lines, and JSON documents that hold an object or an array of them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StringType, StructField, StructType
+
+from sparkdq_engine.checks import sql
+from sparkdq_engine.errors import StorageError
+from sparkdq_engine.execution.workspace import Workspace, unique
+from sparkdq_engine.storage.text import lines as text_lines
+from sparkdq_engine.storage.text.lines import FILE, LINE, UNDECODABLE, charset, with_raw_text
+from sparkdq_engine.suite import Source
+
+_CORRUPT = "_corrupt_record"
+#: A number with more digits than a double holds.
+_LONG_FRACTION = r"[:,\[]\s*-?(?=[0-9.]{17})[0-9]+\.[0-9]"
+_OWN_OPTIONS = ("mode", "multiline", "columnnameofcorruptrecord", "encoding", "charset", "samplingratio")
+
+
+def _objects(head: Sequence[str]) -> list[dict[str, object]]:
+    found = []
+    for line in head:
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(value, dict):
+            found.append(value)
+    return found
+
+
+def _is_document(head: Sequence[str]) -> bool:
+    filled = [line for line in head if line.strip()]
+    if filled[0].lstrip().startswith("["):
+        return True
+    # JSON Lines whose first line is broken still has whole objects at the start of its other lines.
+    return not _objects([filled[0], *(line for line in filled if line.startswith("{"))]) and len(filled) > 1
+
+
+def read_json(source: Source, workspace: Workspace) -> DataFrame:
+    spark = workspace.spark
+    lines, schema = text_lines.read_lines(spark, source), text_lines.declared_schema(spark, source)
+    if not (head := text_lines.head(lines, source)):
+        return text_lines.empty(lines, source, schema)
+    is_document = _is_document(head)
+    has_long_numbers = _survey(
+        text_lines.read_lines(spark, source, whole_files=True) if is_document else lines, source, is_document
+    )
+    options = {name: value for name, value in source.options.items() if name.lower() not in _OWN_OPTIONS}
+    if charset(source) != "UTF-8":
+        options["encoding"] = charset(source)
+    reader = spark.read.options(prefersDecimal=has_long_numbers).options(**options)
+    reader = reader.options(multiLine=is_document, mode="PERMISSIVE", columnNameOfCorruptRecord=_CORRUPT)
+    found = [field for field in reader.json(source.path or "").schema if field.name != _CORRUPT]
+    if not found and schema is None:
+        raise StorageError(f"{source.label} holds no JSON objects")
+    fields, names = _as_declared(found, schema, source)
+    frame = reader.schema(StructType([*fields, StructField(_CORRUPT, StringType())])).json(source.path or "")
+    # Which lines count as corrupt depends on the columns that are read, unless all of them are.
+    workspace.pin(frame := unique(frame))
+    if is_document and frame.where(f"{_CORRUPT} IS NOT NULL").head():
+        problem = "a record is no object or does not fit the schema, and in one document it cannot be set apart"
+        raise StorageError(f"{source.label}: {problem}; mend it, or use JSON Lines")
+    reason = sql.only_if(f"{_CORRUPT} IS NOT NULL", "'is not a JSON object that fits the schema'")
+    return with_raw_text(
+        frame, _CORRUPT, reason, [(sql.quote(field.name), name) for field, name in zip(fields, names, strict=True)]
+    )
+
+
+def _survey(texts: DataFrame, source: Source, is_document: bool) -> bool:
+    """Refuses what Spark would read in part without a word. Tells whether a double would lose digits."""
+    values = f"json_array_length(concat('[', regexp_replace({LINE}, {sql.text('^' + chr(0xFEFF))}, ''), ']'))"
+    glued = sql.text(r"\}\s*,?\s*\{")
+    # Spark stops after the first value of a line or a document.
+    several = f"{LINE} RLIKE {glued} AND get_json_object({LINE}, '$') IS NOT NULL AND coalesce({values}, 2) > 1"
+    partial = f"coalesce({values}, 2) > 1" if is_document else several
+    undecodable, broken, has_long_numbers = texts.selectExpr(
+        f"min(IF({UNDECODABLE}, {FILE}, NULL))",
+        f"min(IF({partial}, {FILE}, NULL))",
+        f"bool_or({LINE} RLIKE {sql.text(_LONG_FRACTION)})",
+    ).collect()[0]
+    if undecodable:
+        raise text_lines.wrong_encoding(undecodable, source)
+    if broken:
+        raise StorageError(f"{broken} is neither one valid JSON document nor one object a line")
+    return bool(has_long_numbers)
+
+
+def _as_declared(
+    found: Sequence[StructField], schema: StructType | None, source: Source
+) -> tuple[list[StructField], list[str]]:
+    """The fields to read, and their names. Spark matches JSON keys by case, and gives nulls for those that differ."""
+    spelling = {field.name.lower(): field.name for field in found}
+    if len(spelling) < len(found):
+        raise StorageError(f"{source.label}: some keys differ only in case; spell them alike")
+    declared = list(schema or ())
+    fields = [StructField(spelling.get(field.name.lower(), field.name), field.dataType) for field in declared]
+    others = [field for field in found if field.name not in {each.name for each in fields}]
+    return [*fields, *others], [field.name for field in [*declared, *others]]
