@@ -1,0 +1,217 @@
+"""``run_suite``: read, validate, decide and write. The job is a shell around this."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import date, datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from sparkdq_engine.checks.limits import shown
+from sparkdq_engine.errors import BlockedError, SparkDQError, SuiteError
+from sparkdq_engine.execution.evaluation import Circumstances, Evaluation
+from sparkdq_engine.execution.workspace import Workspace
+from sparkdq_engine.reporting.text import summary_text
+from sparkdq_engine.results import ReportRow, RunResult, worst_first
+from sparkdq_engine.storage import overlaps, report
+from sparkdq_engine.storage.connectors import connected
+from sparkdq_engine.storage.files import fetched, write_text
+from sparkdq_engine.storage.rule_store import read_rule_table
+from sparkdq_engine.storage.sinks import Delivery, Sinks
+from sparkdq_engine.storage.sources import read_input, read_reference
+from sparkdq_engine.storage.stability import stability_of
+from sparkdq_engine.storage.transformations import transformed_input
+from sparkdq_engine.suite import Overrides, Sink, Source, Suite, load_suite
+from sparkdq_engine.suite.documents import SuiteSource
+from sparkdq_engine.suite.instants import parse_instant
+from sparkdq_engine.suite.secrets import Secrets
+
+log = logging.getLogger("sparkdq")
+
+_RUNS_ON_A_PAGE = 60
+_SAMPLED_RULES = 50
+
+
+def run_suite(
+    suite: SuiteSource,
+    spark: SparkSession,
+    *,
+    now: str | date | None = None,
+    as_of: str | date | None = None,
+    run_id: str | None = None,
+    html: str | os.PathLike[str] | None = None,
+    **overrides: Any,
+) -> RunResult:
+    """All that the job does. Raises ``BlockedError``, which carries the result, when the run is blocked.
+
+    :param suite: a path, a URI or a dict.
+    :param overrides: ``input``, ``format``, ``options``, ``references``, ``report``, ``valid``, ``invalid``,
+        ``on_failure``, ``select`` and ``variables``.
+    """
+    loaded = load_with_spark(spark, suite, Overrides(**overrides))
+    result = Pipeline(loaded, spark, now, as_of, run_id, html and os.fspath(html)).run()
+    if result.status == "blocked":
+        raise BlockedError(summary_text(result, limit=20), result)
+    return result
+
+
+def load_with_spark(spark: SparkSession, suite: SuiteSource, overrides: Overrides, folder: Path | None = None) -> Suite:
+    return load_suite(
+        fetched(spark, suite), overrides, folder=folder, read_table=lambda name: read_rule_table(spark, name)
+    )
+
+
+@contextmanager
+def _hiding(secrets: Secrets) -> Iterator[None]:
+    try:
+        yield
+    except SuiteError as error:
+        raise SuiteError(*map(secrets.hide, error.problems)) from None
+    except SparkDQError as error:
+        error.args = (secrets.hide(str(error)),)
+        raise
+
+
+def _splits(role: str, sink: Sink) -> bool:
+    return role in ("valid", "invalid") or bool(sink.annotate)
+
+
+@dataclass
+class Pipeline:
+    suite: Suite
+    spark: SparkSession
+    now: str | date | None = None
+    as_of: str | date | None = None
+    run_id: str | None = None
+    html: str | None = None
+    #: The severities at which sinks may be written at all.
+    write_only_on: Collection[str] | None = None
+    started: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
+
+    def run(self) -> RunResult:
+        with _hiding(self.suite.secrets), closing(Workspace(self.spark)) as workspace:
+            return self._run(workspace)
+
+    def _run(self, workspace: Workspace) -> RunResult:
+        suite, spark, clock = self.suite, self.spark, time.monotonic()
+        now = parse_instant(self.now or self.started)
+        as_of, run_id = parse_instant(self.as_of or now), self.run_id or uuid.uuid4().hex
+        source = connected(suite.require_input(), suite.secrets)
+        references = {name: connected(place, suite.secrets) for name, place in suite.references.items()}
+        sinks = {role: connected(place, suite.secrets) for role, place in suite.sinks.items()}
+
+        read = {"the input": source} | {f"the reference {name}": place for name, place in references.items()}
+        read |= {f"the reference {table}": Source(table=table) for table in suite.reference_tables}
+        overlaps.refuse_overlaps(spark, sinks, read)
+        writers = Sinks(workspace, sinks, suite.name, run_id)
+
+        frame = transformed_input(read_input(source, workspace), suite.transformations, workspace)
+        if source.table or any(step.type == "sql" for step in (*source.transformations, *suite.transformations)):
+            overlaps.refuse_hidden_overlaps(spark, sinks, frame)
+        history = self._history(workspace, sinks.get("report"), run_id, as_of)
+        circumstances = Circumstances(
+            run_id,
+            now,
+            self.started,
+            stability_of,
+            {name: read_reference(place, workspace) for name, place in references.items()},
+            {rule.code: report.earlier_metrics(history, rule.code, rule.drift) for rule in suite.rules if rule.drift},
+        )
+        has_row_sinks = any(role != "report" for role in sinks)
+        evaluation = Evaluation(frame, suite, workspace, circumstances, splits=has_row_sinks or bool(self._sampled))
+        result = RunResult(
+            suite.name,
+            run_id,
+            self.started,
+            as_of,
+            evaluation.row_count,
+            evaluation.results,
+            on_failure=suite.on_failure,
+        )
+        result.invalid_rows = evaluation.invalid_rows if has_row_sinks or suite.tolerance else None
+        samples = self._samples(evaluation)
+
+        roles = self._decide(result, evaluation, sinks)
+        written = writers.write({role: self._delivery(role, sinks[role], evaluation, result) for role in roles})
+        result.written = {role: suite.secrets.hide(sinks[role].label) for role in written}
+        result.discarded_rows = _discarded(result, written)
+        if result.status == "blocked":
+            result.message += f" Only {shown(list(written))} written." if written else " Nothing was written."
+        result.duration_seconds = round(time.monotonic() - clock, 3)
+        if self.html:
+            self._write_page(result, history, samples)
+        return result
+
+    @property
+    def _sampled(self) -> int:
+        return self.suite.samples if self.html else 0
+
+    def _history(self, workspace: Workspace, sink: Sink | None, run_id: str, as_of: datetime) -> list[ReportRow]:
+        passing = max((rule.drift.last_runs for rule in self.suite.rules if rule.drift), default=0)
+        if sink is None or not (passing or self.html):
+            return []
+        recent = _RUNS_ON_A_PAGE if self.html else 0
+        try:
+            return report.earlier_runs(workspace, sink, self.suite.name, run_id, as_of, passing=passing, recent=recent)
+        except SparkDQError as error:
+            if passing:
+                raise
+            log.warning("The page will show no trends: %s", self.suite.secrets.hide(str(error)))
+            return []
+
+    def _samples(self, evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:
+        broken = [result.code for result in worst_first(evaluation.results) if result.failed_count and self._sampled]
+        return {code: evaluation.marks.sample(code, self._sampled) for code in broken[:_SAMPLED_RULES]}
+
+    def _decide(self, result: RunResult, evaluation: Evaluation, sinks: Mapping[str, Sink]) -> list[str]:
+        """Sets the status, and gives the sinks that may be written."""
+        errored = {each.code for each in result.validation_results if each.error}
+        unwritable = {rule.output_role for rule in self.suite.rules if rule.code in errored}
+        split_roles = {role for role, sink in sinks.items() if _splits(role, sink)}
+        if evaluation.unevaluated and split_roles:
+            result.status = "blocked"
+            result.message = f"The rows cannot be split, as {shown(evaluation.unevaluated)} could not be evaluated."
+            unwritable |= split_roles
+        elif result.severity == "fail" and self.suite.on_failure == "fail":
+            result.status, result.message = "blocked", "The data failed its rules, and on_failure is fail."
+        if self.write_only_on is not None and result.severity not in self.write_only_on:
+            return []
+        allowed = [role for role, sink in sinks.items() if result.status != "blocked" or sink.write_on_failure]
+        return [role for role in allowed if role not in unwritable]
+
+    def _delivery(self, role: str, sink: Sink, evaluation: Evaluation, result: RunResult) -> Delivery:
+        if role == "report":
+            return report.report_delivery(self.spark, result, sink)
+        if role == "valid":
+            return Delivery(evaluation.marks.valid(sink.annotate), result.row_count - (result.invalid_rows or 0))
+        if role == "invalid":
+            return Delivery(evaluation.marks.invalid(sink.annotate, sink.rules), evaluation.kept_rows)
+        if rule := next((rule for rule in self.suite.rules if rule.output_role == role), None):
+            rows = next(each.failed_count for each in result.validation_results if each.code == rule.code)
+            return Delivery(evaluation.failed_rows(rule), rows)
+        return Delivery(evaluation.marks.everything(sink.annotate), result.row_count)
+
+    def _write_page(
+        self, result: RunResult, history: list[ReportRow], samples: dict[str, list[dict[str, Any]]]
+    ) -> None:
+        from sparkdq_engine.reporting.pages import run_page
+
+        write_text(self.spark, self.html or "", run_page(result, history, samples))
+
+
+def _discarded(result: RunResult, written: Mapping[str, int]) -> int | None:
+    if result.invalid_rows is None:
+        return None
+    kept_whole = any(role.startswith("output") and rows == result.row_count for role, rows in written.items())
+    # A run that wrote neither side has left every row where it was.
+    if kept_whole or not written.keys() & {"valid", "invalid"}:
+        return 0
+    return max(result.invalid_rows - written.get("invalid", 0), 0)

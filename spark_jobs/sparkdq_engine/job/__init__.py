@@ -1,0 +1,1 @@
+"""The driver's process: its session, its output and its exit status."""

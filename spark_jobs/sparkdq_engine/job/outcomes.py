@@ -1,0 +1,35 @@
+"""Exit statuses, and the one line that a failure prints."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from enum import IntEnum
+
+from sparkdq_engine.errors import InputMissingError, SparkDQError, SuiteError
+from sparkdq_engine.suite.secrets import Secrets
+
+#: Set it to see a crash's stack trace, which may quote cell values.
+DEBUG_VARIABLE = "SPARKDQ_DEBUG"
+
+
+class Exit(IntEnum):
+    GO_ON = 0
+    CRASH = 1
+    WRONG_SUITE = 2
+    BLOCKED = 3
+
+
+def complain(error: Exception, secrets: Secrets | None = None) -> Exit:
+    hide = (secrets or Secrets()).hide
+    if os.environ.get(DEBUG_VARIABLE):
+        print(hide("".join(traceback.format_exception(error))), file=sys.stderr)
+    if isinstance(error, SparkDQError | OSError):
+        message = f"missing input: {error}" if isinstance(error, InputMissingError) else str(error)
+    else:
+        from sparkdq_engine.execution.failures import describe
+
+        message = f"the run crashed: {describe(error)} (set {DEBUG_VARIABLE}=1 for the stack trace)"
+    print(f"sparkdq: {hide(message)}", file=sys.stderr, flush=True)
+    return Exit.WRONG_SUITE if isinstance(error, SuiteError) else Exit.CRASH

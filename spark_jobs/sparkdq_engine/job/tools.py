@@ -1,0 +1,74 @@
+"""The commands beside the job that need Spark: ``profile`` and ``history``."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from contextlib import closing
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
+from sparkdq_engine.checks.values import counted
+from sparkdq_engine.errors import SuiteError
+from sparkdq_engine.job.progress import showing_progress
+from sparkdq_engine.job.session import session
+from sparkdq_engine.local_files import write_local
+from sparkdq_engine.suite import Suite, load_suite
+from sparkdq_engine.suite.instants import parse_instant
+
+
+def _reading(place: Mapping[str, Any]) -> Suite:
+    """A place from the command line is read like a suite's input."""
+    return load_suite({"input": place, "rules": [{"type": "row_count"}]})
+
+
+def profile_input(
+    place: dict[str, Any], output: str | None, now: str | None, remote: str | None, conf: Mapping[str, str]
+) -> None:
+    suite = _reading(place)
+    source, moment = suite.require_input(), parse_instant(now or datetime.now(timezone.utc))
+    steps = [step for step in Path(source.label).parts if not set("*?=") & set(step)] or ["suite"]
+    name = re.sub(r"\W+", "_", steps[-1].split(".")[0 if source.path else -1]).strip("_") or "suite"
+    destination = Path(output or f"{name}.yml")
+    if destination.is_file() and not destination.is_symlink():
+        raise SuiteError(f"{destination} exists; remove it, or name another file with --output")
+    with session(suite, remote, conf) as spark, showing_progress(spark):
+        from sparkdq_engine import profiling
+        from sparkdq_engine.execution.evaluation import without_reasons
+        from sparkdq_engine.execution.workspace import Stability, Workspace, unique
+        from sparkdq_engine.storage.connectors import connected
+        from sparkdq_engine.storage.sources import read_input
+        from sparkdq_engine.storage.stability import stability_of
+
+        with closing(Workspace(spark)) as workspace:
+            frame, malformed = without_reasons(read_input(connected(source, suite.secrets), workspace)), 0
+            if stability_of(frame) is not Stability.STABLE:
+                workspace.pin(frame := unique(frame))
+            if RAW_TEXT in frame.columns:
+                malformed = frame.where(f"{RAW_TEXT} IS NOT NULL").count()
+                frame = frame.where(f"{RAW_TEXT} IS NULL").drop(RAW_TEXT, MALFORMED_REASON)
+            found = profiling.profile(frame, moment)
+    print(profiling.profile_text(found))
+    if malformed:
+        print(
+            f"Left out: {counted(malformed, 'malformed line')}. The suite will fail until they are mended or tolerated."
+        )
+    write_local(destination, profiling.suggest_suite(found, name, place))
+    print(f"Wrote {destination}. Its values come from the data: read it before you commit it.")
+
+
+def write_history(place: dict[str, Any], html: str, remote: str | None, conf: Mapping[str, str]) -> None:
+    suite = _reading(place)
+    with session(suite, remote, conf) as spark, showing_progress(spark):
+        from sparkdq_engine.execution.workspace import Workspace
+        from sparkdq_engine.reporting.pages import history_page
+        from sparkdq_engine.storage.connectors import connected
+        from sparkdq_engine.storage.files import write_text
+        from sparkdq_engine.storage.report import read_report
+
+        with closing(Workspace(spark)) as workspace:
+            rows = read_report(workspace, connected(suite.require_input(), suite.secrets))
+        write_text(spark, html, history_page(rows))
+    print(f"Wrote {html}: {counted(len({(row.pipeline, row.run_id) for row in rows}), 'run')}.")
