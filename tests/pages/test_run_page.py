@@ -15,10 +15,10 @@ from tests.pages.runs import START, Page, history, rows_of, rule, run
 
 
 def test_the_verdict_comes_first_with_what_was_measured_against_what_was_required():
-    stale = rule("freshness(ts)", "fail", message="newest value is 3d old", required="< 1d")
+    stale = rule("freshness(ts)", "fail", message="newest value is 3d old; must be < 1d", required="must be < 1d")
     page = Page(run_page(run(0, rule("avg(x)", metric_text="12.50"), stale, status="blocked", message="Too old.")))
     assert page.text.startswith("FAIL: orders ✕ FAIL orders 1 of 2 rules failed. The run was blocked. Too old.")
-    assert page.rules == ["✕ FAIL freshness(ts) newest value is 3d old < 1d", "✓ PASS avg(x) 12.50"]
+    assert page.rules == ["✕ FAIL freshness(ts) newest value is 3d old must be < 1d", "✓ PASS avg(x) 12.50"]
     assert "Nothing was written." in page.text
 
 
@@ -47,11 +47,11 @@ def test_rules_are_listed_worst_first():
 @pytest.mark.parametrize(
     ("failed", "scope", "label", "width"),
     [
-        (500, None, "25% of 2,000 rows", "25.0%"),
-        (50, 100, "50% of 100 rows", "50.0%"),
-        (1, 10**9, "<0.1% of 1,000,000,000 rows", "1.0%"),
-        (10**6 - 1, 10**6, ">99.9% of 1,000,000 rows", "100.0%"),
-        (7, 0, "100% of 0 rows", "100.0%"),
+        (500, None, "500 of 2,000 rows", "25.0%"),
+        (50, 100, "50 of 100 rows", "50.0%"),
+        (1, 10**9, "1 of 1,000,000,000 rows", "1.0%"),
+        (10**6 - 1, 10**6, "999,999 of 1,000,000 rows", "100.0%"),
+        (7, 0, "7 of 0 rows", "100.0%"),
     ],
 )
 def test_the_bar_is_the_share_of_the_rows_in_scope(failed, scope, label, width):
@@ -76,6 +76,7 @@ def test_where_the_rows_went():
         (["fail", None], "fail", True, "No result in the run before"),
         (["pass", "fail", "fail"], "fail", False, "Failing for 3 runs, since 2026-12-02"),
         (["pass"] + ["warn"] * 45, "warn", False, "Warning for 46 runs, since 2026-12-02"),
+        (["fail", "fail"], "fail", False, "Failing in all 3 known runs, since 2026-12-01"),
         (["pass", "fail"], "warn", False, "Failed on 2026-12-02"),
         (["pass", "fail"], "pass", False, "Recovered in this run"),
     ],

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from datetime import datetime, timezone
+from fractions import Fraction
 
-_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60))
+from sparkdq_engine.checks import values
 
 
 def number(value: float) -> str:
@@ -15,23 +16,13 @@ def number(value: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounds some rows to none, or most rows to all."""
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+    return values.percent(Fraction(share) * 100)
 
 
 def span(seconds: float) -> str:
-    unit, size = next(((unit, size) for unit, size in _UNITS if abs(seconds) >= size), ("s", 1))
-    return f"{seconds / size:,.1f}".removesuffix(".0") + unit
+    return values.duration(Fraction(seconds))
 
 
 def moment(when: datetime) -> str:
     """In UTC, so that the page reads the same wherever it was made. Midnight is just the date."""
     return f"{when.astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC".removesuffix(" 00:00 UTC")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

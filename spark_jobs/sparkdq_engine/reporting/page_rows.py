@@ -29,6 +29,13 @@ class RuleInRun:
     sample_rows: list[dict[str, str | None]]
 
     @property
+    def measured(self) -> str:
+        """The message without its closing demand, which the page shows beside it."""
+        message, required = self.result.message, self.result.required
+        found, _, demand = message.partition("; must " if "; must " in message else "; should ")
+        return (found if demand in required else message) or self.result.metric_text or ""
+
+    @property
     def sample_columns(self) -> list[str]:
         """The rule's own columns come first, where they are seen without scrolling."""
         names = dict.fromkeys(name for row in self.sample_rows for name in row)

@@ -7,6 +7,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sparkdq_engine.checks.values import counted
 from sparkdq_engine.reporting import charts, figures
 from sparkdq_engine.reporting.page_rows import TREND_RUNS, Samples, earlier_runs, pipelines_over_time, rules_in_run
 from sparkdq_engine.results import ReportRow, RunResult
@@ -55,6 +56,6 @@ def _environment() -> Environment:
     )
     environment.globals.update(charts=charts, policy=CONTENT_SECURITY_POLICY)
     environment.filters.update(
-        percent=figures.percent, span=figures.span, moment=figures.moment, counted=figures.counted, whole="{:,}".format
+        percent=figures.percent, span=figures.span, moment=figures.moment, counted=counted, whole="{:,}".format
     )
     return environment

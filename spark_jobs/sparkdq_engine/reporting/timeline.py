@@ -61,6 +61,8 @@ class Streak:
     before: ReportRow | None
     #: The rule is broken, and in the run before it was less so, or absent.
     is_new: bool
+    #: It reaches back to the oldest run known, and so may be longer.
+    is_open: bool
 
 
 def streak(earlier: Series, latest: ReportRow) -> Streak:
@@ -68,4 +70,5 @@ def streak(earlier: Series, latest: ReportRow) -> Streak:
     before = earlier[-len(same) - 1] if len(same) < len(earlier) else None
     got_worse = SEVERITIES.index(latest.severity) > SEVERITIES.index(before.severity if before else "pass")
     first = (same[-1] if same else None) or latest
-    return Streak(len(same) + 1, first.as_of, before, is_new=bool(earlier) and not same and got_worse)
+    is_new = bool(earlier) and not same and got_worse
+    return Streak(len(same) + 1, first.as_of, before, is_new, is_open=len(same) == len(earlier))
