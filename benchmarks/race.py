@@ -11,7 +11,9 @@ from benchmarks.runners import ColdRunner, WarmRunner
 from benchmarks.sides import ENGINE, Side
 from benchmarks.workloads import PEERS, Workload
 
-FAR_SLOWER = 1.5
+# Times the fastest peer's, beyond which a peer is not run again. A warm-up is the noisier of the two.
+FAR_SLOWER_WARM_UP = 3
+FAR_SLOWER = 1.25
 
 
 @dataclass
@@ -46,17 +48,22 @@ def race(workload: Workload, sides: list[Side], repeats: int, runner: WarmRunner
         # A new process has nothing to warm but the engine's caches on disk.
         if not workload.whole_process or entry.side is ENGINE:
             entry.warm_up = _run(workload, entry, runner, "warm-up")
+    peers = [entry for entry in entries if entry.side.name in PEERS]
+    _drop_slow([(peer, peer.warm_up.seconds) for peer in peers if peer.warm_up], FAR_SLOWER_WARM_UP)
     for repeat in range(1, repeats + 1):
         for entry in entries:
             if not entry.dropped and (cost := _run(workload, entry, runner, f"run {repeat}")):
                 entry.costs.append(cost)
-        if repeat == 1 and (fastest := fastest_peer(entries)):
-            for entry in entries:
-                if entry.side.name in PEERS and entry.costs and entry.seconds > FAR_SLOWER * fastest.seconds:
-                    entry.dropped = True
+        if repeat == 1:
+            _drop_slow([(peer, peer.seconds) for peer in peers if peer.costs], FAR_SLOWER)
     for entry in entries:
         runner.rest(entry.side)
     return entries
+
+
+def _drop_slow(timed: list[tuple[Entry, float]], factor: float) -> None:
+    for entry, seconds in timed:
+        entry.dropped |= seconds > factor * min(other for _, other in timed)
 
 
 def _run(workload: Workload, entry: Entry, runner: WarmRunner | ColdRunner, label: str) -> Cost | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.markdown import describe_machine, gigabytes, table
-from benchmarks.race import FAR_SLOWER, Entry, fastest_peer
+from benchmarks.race import FAR_SLOWER, FAR_SLOWER_WARM_UP, Entry, fastest_peer
 from benchmarks.session import SETTINGS
 from benchmarks.sides import ENGINE
 from benchmarks.workloads import WORKLOADS
@@ -74,6 +74,11 @@ def _notes(results: Results) -> Iterator[str]:
         for entry in entries:
             if entry.problems:
                 yield f"**{name}, {entry.side.title}**: {'; '.join(sorted(entry.problems)[:_PROBLEMS_SHOWN])}."
+            elif entry.warm_up and entry.dropped and not entry.costs:
+                yield (
+                    f"{name}: {entry.side.title} agreed, but took {entry.warm_up.seconds:.1f} s to warm up, "
+                    f"over {FAR_SLOWER_WARM_UP} times the fastest peer's warm-up, and was not run again."
+                )
             if workload.whole_process and entry.warm_up:
                 yield f"{name}: the first `sparkdq run`, with no class-data cache, took {entry.warm_up.seconds:.2f} s."
     sides = {entry.side.name: entry.side for entries in results.values() for entry in entries}

@@ -28,6 +28,9 @@ def run(spark: SparkSession, workload: Workload) -> Answers:
 
 
 def _translate(rule: Rule) -> dict[str, Any]:
+    if rule.kind == "list":
+        # Without `metric`, its split leaves this rule's rows among the valid ones.
+        return to_type_form(rule) | {"metric": "invalid_count"}
     if rule.kind != "foreign_key":
         return to_type_form(rule)
     orphans = f"_validation_df ANTI JOIN {REFERENCE} ON {rule.column} = {REFERENCE_KEY}"
