@@ -8,6 +8,8 @@ from pathlib import Path
 
 from benchmarks.paths import ENVIRONMENTS, HOME, REQUIREMENTS, ROOT
 
+_NOT_INHERITED = ("SPARK_", "AIRFLOW", "CUALLEE_")
+
 
 def python_for(side: str) -> Path:
     """The interpreter that runs a side. A peer is installed on first use, and again when its pins change."""
@@ -30,7 +32,7 @@ def variables_for(python: Path, home: Path = HOME) -> dict[str, str]:
     soda_config = home / ".soda" / "config.yml"
     soda_config.parent.mkdir(parents=True, exist_ok=True)
     soda_config.write_text("send_anonymous_usage_stats: false\n")
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SPARK_", "CUALLEE_"))}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     return inherited | {
         "HOME": str(home),
         "XDG_CACHE_HOME": str(home / ".cache"),

@@ -36,7 +36,7 @@ class Workload:
         return OUTPUT / self.name / side / name
 
 
-def _order_rules(rows: int) -> tuple[Rule, ...]:
+def order_rules(rows: int) -> tuple[Rule, ...]:
     required = [column for column in datasets.orders(rows).columns if column != "discount"]
     return (
         *(Rule("not_null", (column,)) for column in required),
@@ -58,11 +58,11 @@ def _order_rules(rows: int) -> tuple[Rule, ...]:
 
 
 def _mixed(name: str, data: Dataset, whole_process: bool = False) -> Workload:
-    return Workload(name, data, _order_rules(data.rows), whole_process=whole_process)
+    return Workload(name, data, order_rules(data.rows), whole_process=whole_process)
 
 
 def _quarantine(data: Dataset) -> Workload:
-    row_rules = [rule for rule in _order_rules(data.rows) if rule.kind in ("range", "list", "regex", "unique")]
+    row_rules = [rule for rule in order_rules(data.rows) if rule.kind in ("range", "list", "regex", "unique")]
     required = ("order_id", "customer_id", "email", "status", "country", "quantity", "amount", "ordered_at")
     rules = (*(Rule("not_null", (column,)) for column in required), *row_rules)
     # No other peer can split rows.
@@ -86,8 +86,8 @@ WORKLOADS = {
     workload.name: workload
     for workload in (
         _mixed("mixed", datasets.orders(10_000_000)),
-        Workload("keys", _LINES, _KEY_RULES, (*PEERS, "group_by"), reference=datasets.customers()),
         Workload("integer-key", _LINES, _KEY_RULES[:1], (*PEERS, "group_by")),
+        Workload("keys", _LINES, _KEY_RULES, (*PEERS, "group_by"), reference=datasets.customers()),
         _wide(datasets.measurements(400_000, width=240)),
         _quarantine(datasets.orders(2_500_000)),
         _mixed("cold", datasets.orders(20_000, files=1), whole_process=True),

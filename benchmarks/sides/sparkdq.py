@@ -15,14 +15,14 @@ def run(spark: SparkSession, workload: Workload) -> Answers:
     if workload.splits_rows:
         results = run_suite(to_suite(workload), spark).validation_results
     else:
-        rules = [_translate(rule) for rule in workload.rules]
+        rules = [translate(rule) for rule in workload.rules]
         with validate(workload.data.read(spark), rules, references=workload.references(spark)) as validation:
             results = validation.validation_results
     return to_answers(workload, {result.code: (result.failed_count, result.metric_value) for result in results})
 
 
 def to_suite(workload: Workload) -> dict[str, Any]:
-    validations: dict[str, Any] = {"on_failure": "warn", "rules": [_translate(rule) for rule in workload.rules]}
+    validations: dict[str, Any] = {"on_failure": "warn", "rules": [translate(rule) for rule in workload.rules]}
     if workload.splits_rows:
         report, valid, invalid = (
             {"path": str(workload.sink("sparkdq", name)), "mode": "overwrite"}
@@ -36,7 +36,7 @@ def to_answers(workload: Workload, count_and_metric: dict[str, tuple[int, Any]])
     return {rule.code: answer(rule, *count_and_metric[rule.code]) for rule in workload.rules}
 
 
-def _translate(rule: Rule) -> dict[str, Any]:
+def translate(rule: Rule) -> dict[str, Any]:
     if rule.kind != "foreign_key":
         return to_type_form(rule)
     arguments = {"columns": list(rule.columns), "ref_columns": [REFERENCE_KEY], "ref_df_name": REFERENCE}

@@ -1,0 +1,1 @@
+"""Times the engine alone, across its features and on awkward data, to show where it is slowest."""
