@@ -1,0 +1,1 @@
+"""The gate, and the branch that follows it."""

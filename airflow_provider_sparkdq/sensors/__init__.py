@@ -1,0 +1,1 @@
+"""Tasks that wait until data is good."""

@@ -1,0 +1,1 @@
+"""Stages a suite, starts spark-submit, and reads the result back."""
