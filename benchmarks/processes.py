@@ -18,6 +18,7 @@ Command = Sequence[str | Path]
 
 SPARKDQ = Path(sys.executable).with_name("sparkdq")
 SUBMIT_JOB = (Path(sys.executable).with_name("spark-submit"), ROOT / "spark_jobs" / "sparkdq_job.py")
+_LEFTOVER_SECONDS = 180
 
 
 class ProcessFailedError(Exception):
@@ -35,8 +36,8 @@ def run_to_end(name: str, command: Command, stdin: str = "", home: Path = HOME) 
     meter = Meter(process.pid)
     printed, _ = process.communicate(stdin)
     cost = meter.stop()
-    # A JVM that outlives its parent must not slow the next side.
-    psutil.wait_procs(meter.processes, timeout=60)
+    # Neither a JVM that outlives its parent nor the engine's detached cache builder may slow what runs next.
+    psutil.wait_procs([*meter.processes, *_cache_builders(home)], timeout=_LEFTOVER_SECONDS)
     if process.returncode:
         raise ProcessFailedError(name)
     return cost, printed
@@ -83,6 +84,11 @@ def _start(name: str, command: Command, home: Path) -> subprocess.Popen[str]:
     with _log_of(name).open("w") as log:
         pipe = subprocess.PIPE
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, text=True, cwd=WORK, env=variables)
+
+
+def _cache_builders(home: Path) -> list[psutil.Process]:
+    cache = str(home / ".cache")
+    return [each for each in psutil.process_iter(["cmdline"]) if cache in " ".join(each.info["cmdline"] or ())]
 
 
 def _log_of(name: str) -> Path:

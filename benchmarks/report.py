@@ -80,7 +80,10 @@ def _notes(results: Results) -> Iterator[str]:
                     f"over {FAR_SLOWER_WARM_UP} times the fastest peer's warm-up, and was not run again."
                 )
             if workload.whole_process and entry.warm_up:
-                yield f"{name}: the first `sparkdq run`, with no class-data cache, took {entry.warm_up.seconds:.2f} s."
+                yield (
+                    f"{name}: the first `sparkdq run` took {entry.warm_up.seconds:.2f} s, and then built the "
+                    "class-data cache in the background. Timed runs waited for that to end."
+                )
     sides = {entry.side.name: entry.side for entries in results.values() for entry in entries}
     for side in sides.values():
         for counting in dict.fromkeys(side.counting.values()):
