@@ -127,7 +127,7 @@ def test_the_trend_covers_the_last_thirty_runs():
 
 def test_samples_show_the_rules_columns_first_and_tell_null_from_empty():
     today = run(0, rule("a", "fail", columns=["qty"]), rule("b", "fail"))
-    page = Page(run_page(today, samples={"a": [{"id": "", "qty": None, "note": "x" * 10_000}]}))
+    page = Page(run_page(today, samples={"a": [{"id": "", "qty": None, "_raw_text": None, "note": "x" * 10_000}]}))
     assert "1 sample row qty id note null empty xxx" in page.rules[0]
     assert len(page.rules[0]) < 300
     assert "sample" not in page.rules[1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from sparkdq_engine.checks.rows import RAW_TEXT
 from sparkdq_engine.reporting import charts, figures
 from sparkdq_engine.reporting.timeline import Run, Series, Streak, place, runs_by_pipeline, series, streak
 from sparkdq_engine.results import SEVERITIES, ReportRow, RunResult, ValidationResult, report_rows
@@ -38,7 +39,9 @@ class RuleInRun:
     @property
     def sample_columns(self) -> list[str]:
         """The rule's own columns come first, where they are seen without scrolling."""
-        names = dict.fromkeys(name for row in self.sample_rows for name in row)
+        cells = (cell for row in self.sample_rows for cell in row.items())
+        # Only a malformed line has raw text.
+        names = dict.fromkeys(name for name, value in cells if name != RAW_TEXT or value is not None)
         return sorted(names, key=lambda name: name not in self.result.columns)
 
 
