@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import psutil
 from playwright.sync_api import sync_playwright
 from pyspark.sql import SparkSession
 
@@ -42,6 +43,10 @@ COLUMN_SHAPES = (
 def timed(work: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
+
+
+def spark_cpu_seconds() -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
 
 
 def made_up_run(index: int, rules: int, chance: random.Random) -> RunResult:
@@ -76,15 +81,17 @@ def time_pages(folder: Path) -> None:
 def time_profiles(folder: Path) -> None:
     settings = {"spark.driver.memory": "4g", "spark.ui.showConsoleProgress": "false"}
     spark = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
-    print("| Rows | Columns | Profile | Write the suite |\n|--:|--:|--:|--:|")
+    print("| Rows | Columns | Profile | Spark's CPU | Write the suite |\n|--:|--:|--:|--:|--:|")
     for rows, columns in ROWS_AND_COLUMNS:
         path = str(folder / f"{rows}x{columns}")
         shapes = (COLUMN_SHAPES[index % len(COLUMN_SHAPES)] for index in range(columns - 1))
         made = [f"{shape.format(hash=f'xxhash64(id, {index})')} AS c{index}" for index, shape in enumerate(shapes)]
         spark.range(rows).selectExpr("id", *made).write.parquet(path)
+        cpu_before = spark_cpu_seconds()
         found, profiling = timed(partial(profile, spark.read.parquet(path), START))
+        cpu = spark_cpu_seconds() - cpu_before
         _, suggesting = timed(partial(suggest_suite, found, "table", {"path": path}))
-        print(f"| {rows:,} | {columns:,} | {profiling:.1f} s | {suggesting:.2f} s |", flush=True)
+        print(f"| {rows:,} | {columns:,} | {profiling:.1f} s | {cpu:.1f} s | {suggesting:.2f} s |", flush=True)
     spark.stop()
 
 

@@ -1,6 +1,7 @@
 import pytest
+import yaml
 
-from sparkdq_engine.profiling import profile, profile_text, suggest_suite
+from sparkdq_engine.profiling import Profile, profile, profile_text, suggest_suite
 from tests.profiling.tables import morning_after
 
 NOW = morning_after(0)
@@ -64,3 +65,12 @@ def test_a_wide_table_gives_the_same_statistics_as_its_columns_apart(spark):
 
 def test_a_table_without_columns(spark):
     assert profile_text(profile(spark.range(3).select(), NOW)).startswith("3 rows, 0 columns.")
+
+
+def test_a_suite_holds_no_secret_option():
+    options = {"password": "canary", "url": "jdbc:x://me:canary@db/x", "token": "{{ env.TOKEN }}", "user": "me"}
+    suite = suggest_suite(Profile(NOW, 0, []), "t", {"table": "t", "options": options})
+    assert yaml.safe_load(suite)["input"]["options"] == options | {
+        "password": "{{ env.INPUT_PASSWORD }}",
+        "url": "{{ env.INPUT_URL }}",
+    }

@@ -39,7 +39,7 @@ def can_be_named(column: ColumnProfile) -> bool:
 def for_table(profile: Profile) -> Iterator[Suggestion]:
     columns = [column for column in profile.columns if can_be_named(column)]
     yield _row_count(profile.row_count)
-    yield from _schema([column for column in columns if not column.is_nested])
+    yield from _schema([column for column in columns if not column.is_nested], profile.row_count)
     names = {column.name for column in columns}
     for index, key in enumerate(key for key in profile.keys if names.issuperset(key)):
         reason = "No value repeats here either, which may be chance." if index else "The key: it never repeats."
@@ -68,9 +68,10 @@ def _row_count(rows: int) -> Suggestion:
     return Suggestion(reason, {"type": "row_count", **bounds})
 
 
-def _schema(columns: list[ColumnProfile]) -> Iterator[Suggestion]:
-    # The type of a column without values may be a reader's guess, and a nested type may gain fields.
-    types = {column.name: column.type for column in columns if column.present and column.kind != "other"}
+def _schema(columns: list[ColumnProfile], rows: int) -> Iterator[Suggestion]:
+    # A reader may guess another type for a column with hardly any values, and a nested type may gain fields.
+    enough = max(min(ENOUGH_VALUES, rows), 1)
+    types = {column.name: column.type for column in columns if column.present >= enough and column.kind != "other"}
     untyped = [column.name for column in columns if column.name not in types]
     demands = {key: value for key, value in (("column_types", types), ("required_columns", untyped)) if value}
     if demands:

@@ -16,6 +16,7 @@ from sparkdq_engine.profiling import suggestions
 from sparkdq_engine.profiling.model import Profile
 from sparkdq_engine.profiling.terminal import printable, summary
 from sparkdq_engine.reporting.figures import moment
+from sparkdq_engine.suite.secrets import Secrets
 
 _WIDTH = 116
 _HEADER = """\
@@ -34,10 +35,22 @@ def suggest_suite(profile: Profile, name: str, source: Mapping[str, Any]) -> str
     return (
         _HEADER.format(rows=counted(profile.row_count, "row"), when=moment(profile.now))
         + _yaml({"name": name})
-        + f"\ninput: {_yaml(dict(source), inline=True)}\nvalidations:\n  rules:\n"
+        + f"\ninput: {_yaml(_without_secrets(source), inline=True)}\nvalidations:\n  rules:\n"
         + textwrap.indent("\n".join(lines), "    ")
         + "\n"
     )
+
+
+def _without_secrets(source: Mapping[str, Any]) -> dict[str, Any]:
+    """The suite is going into a repository, so an option that holds a secret is left to the environment."""
+    options = dict(source.get("options", {}))
+    for name, value in options.items():
+        secrets = Secrets()
+        secrets.add_options({name: str(value)})
+        if secrets.hide(str(value)) != str(value) and "{{" not in str(value):
+            variable = "INPUT_" + re.sub("[^A-Z0-9]", "_", name.upper())
+            options[name] = f"{{{{ env.{variable} }}}}"
+    return {**source, "options": options} if options else dict(source)
 
 
 def _written(suggested: Iterable[suggestions.Suggestion]) -> list[str]:
