@@ -57,7 +57,7 @@ def run_suite(
         ``on_failure``, ``select`` and ``variables``.
     """
     loaded = load_with_spark(spark, suite, Overrides(**overrides))
-    result = Pipeline(loaded, spark, now, as_of, run_id, html and os.fspath(html)).run()
+    result = Pipeline(loaded, spark, now, as_of, run_id, os.fspath(html) if html else None).run()
     if result.status == "blocked":
         raise BlockedError(summary_text(result, limit=20), result)
     return result
@@ -144,7 +144,7 @@ class Pipeline:
         result.written = {role: suite.secrets.hide(sinks[role].label) for role in written}
         result.discarded_rows = _discarded(result, written)
         if result.status == "blocked":
-            result.message += f" Only {shown(list(written))} written." if written else " Nothing was written."
+            result.message += f" Written all the same: {shown(list(written))}." if written else " Nothing was written."
         result.duration_seconds = round(time.monotonic() - clock, 3)
         if self.html:
             self._write_page(result, history, samples)

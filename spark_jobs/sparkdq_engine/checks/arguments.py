@@ -49,7 +49,7 @@ class Kind:
 
 
 def expected(what: str, value: object) -> ValueError:
-    names = {dict: "a map", list: "a list", type(None): "nothing"}
+    names: dict[type, str] = {dict: "a map", list: "a list", type(None): "nothing"}
     found = next((name for kind, name in names.items() if isinstance(value, kind)), None)
     return ValueError(f"expected {what}, found {found or repr(str(getattr(value, 'shown', value))[:60])}")
 

@@ -219,7 +219,7 @@ def _lossless(term: Term, item: Any) -> str | None:
         moment = values.instant(item)
         if term.family == "date" and isinstance(moment, datetime):
             moment = moment.date() if moment.time() == time() else None
-        return moment and _instant_literal(term, moment)
+        return _instant_literal(term, moment) if moment else None
     if term.family == "float" and spelled.lower() in ("nan", "infinity", "-infinity"):
         return f"CAST('{spelled.replace('nan', 'NaN')}' AS {term.type})"
     if not term.is_number:

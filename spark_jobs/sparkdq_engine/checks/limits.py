@@ -26,10 +26,9 @@ def operand(rows: Rows, limit: Limit, *, prefer_text: bool = False) -> Operand:
         if (text := values.unquoted(limit)) is not None:
             return text
         # A variable's value is a value, even when it reads like a column or a function call.
-        filled = isinstance(limit, Filled)
-        if not filled and (column := rows.find(limit)):
+        if not isinstance(limit, Filled) and (column := rows.find(limit)):
             return column
-        if prefer_text and not (_CALL.fullmatch(limit) and getattr(limit, "sql", limit)):
+        if prefer_text and not _CALL.fullmatch((limit.sql or "") if isinstance(limit, Filled) else limit):
             return limit
     if (point := values.point(limit)) is not None:
         return point

@@ -48,7 +48,7 @@ class Threshold:
             raise ValueError(_EXPECTED)
         op = _SPELLINGS.get(found[1], found[1])
         bound, has_duration = _operand(found[2])
-        return cls(f"{op} {found[2]}", ((op, bound),), has_duration=has_duration)
+        return cls(f"{op} {found[2]}".removeprefix("= "), ((op, bound),), has_duration=has_duration)
 
     @property
     def has_date(self) -> bool:

@@ -32,9 +32,9 @@ _SAFE_TO_QUOTE = re.compile(
     r"|ClassNotFound|NoClassDef|UnsupportedFileSystem|ExitCode"
 )
 _HARMLESS = re.compile(
-    r"(FATAL: .*|Connection to \S+ refused|No suitable driver|permission denied.*|(relation|column) \S+ .*does not exist"
-    r"|violates [\w -]+ constraint|value too long for type.*|is not a Parquet file|ExecutorLostFailure|Job \d+ cancelled"
-    r"|No space left on device|Malformed ORC file)"
+    r"(FATAL: .*|Connection to \S+ refused|permission denied.*|(relation|column) \S+ .*does not exist"
+    r"|violates [\w -]+ constraint|value too long for type.*|is not a Parquet file|ExecutorLostFailure"
+    r"|Job \d+ cancelled|No space left on device|Malformed ORC file)"
 )
 
 

@@ -88,7 +88,7 @@ class KeyCounter:
             lookup = Lookup(
                 repeated.drop("copies"), self._key.terms, broadcast=(repeats or 0) - surplus <= MOST_SUSPECTS
             )
-            # A user's expression may give other values next time, so its repeats are looked up even when none were seen.
+            # A user's expression may give other values next time, so it is looked up even with no repeats seen.
             fixed = not self._table.needed([self._key.scope, lookup.needs])
             self._table.helpers[helper] = Derived(F.lit(None), 0) if fixed and not repeats else lookup
         return KeyCounts(self._rows - surplus, repeats)

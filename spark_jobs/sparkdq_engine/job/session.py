@@ -28,7 +28,7 @@ def is_submitted() -> bool:
 
 
 def prefer_compiled_pyspark() -> None:
-    """spark-submit puts PySpark's zip first, to be compiled on every run. A pip install has the same files, compiled."""
+    """spark-submit puts PySpark's zip first, to be compiled on every run. A pip install has it compiled."""
     home = Path(os.environ.get("SPARK_HOME", "."))
     if home.name == "pyspark" and str(home.parent) in sys.path:
         sys.path[:] = [entry for entry in sys.path if entry != str(home / "python" / "lib" / "pyspark.zip")]
@@ -111,6 +111,6 @@ def session(suite: Suite | None, remote: str | None, conf: Mapping[str, str]) ->
             with _without_imports(_UNUSED_IMPORTS):
                 spark = _start(suite, conf)
         # A local JVM stops its context as it exits, and sooner than PySpark would.
-        if remote or not spark.sparkContext.master.startswith("local"):
+        if remote or not str(spark.sparkContext.master).startswith("local"):
             stack.callback(spark.stop)
         yield spark

@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -133,6 +133,7 @@ def local_spark(suite: Suite | None, conf: Mapping[str, str]) -> Iterator[LocalS
     quiet = "spark.log.level" not in own and not (conf_folder / "log4j2.properties").exists()
     submit = str(home / "bin" / "spark-submit")
     shares = "spark.driver.defaultJavaOptions" not in own and not re.search("Xshare|SharedArchive", own_flags)
-    with class_cache(submit, [java, home / "jars"], own, env) if shares else nullcontext([]) as sharing:
+    with ExitStack() as stack:
+        sharing = stack.enter_context(class_cache(submit, [java, home / "jars"], own, env)) if shares else []
         defaults["spark.driver.defaultJavaOptions"] = " ".join([*_jvm_flags(small, own_flags, quiet), *sharing])
         yield LocalSpark(submit, {name: value for name, value in defaults.items() if name not in own} | dict(conf), env)

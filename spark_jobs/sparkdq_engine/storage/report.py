@@ -41,7 +41,10 @@ COLUMNS = {field.name: _TYPES.get(field.name, "string") for field in fields(Repo
 _ABSENT: dict[str, Any] = {
     **dict.fromkeys(COLUMNS),
     **dict.fromkeys(("rule_type", "check_name", "message", "code", "run_id"), ""),
-    **{"failed_count": 0, "row_count": 0, "passed": True, "columns": [], "user_metadata": {}},
+    **dict.fromkeys(("failed_count", "row_count"), 0),
+    "passed": True,
+    "columns": [],
+    "user_metadata": {},
 }
 #: What a spreadsheet would run, and the apostrophe that stops it, so that the guard can be taken off again.
 _FORMULA = r"\A(?:\s*[=+@-]|[\t\r'])"
@@ -105,7 +108,9 @@ def _read(workspace: Workspace, sink: Place, files: Sequence[str] | None = None)
 
 def _collected(frame: DataFrame) -> list[ReportRow]:
     rows = [_ABSENT | row for row in rows_of(frame)]
-    return [ReportRow(**row | {name: parse_instant(row[name]) for name in ("validated_at", "as_of")}) for row in rows]
+    for row in rows:
+        row.update({name: parse_instant(row[name]) for name in ("validated_at", "as_of")})
+    return [ReportRow(**row) for row in rows]
 
 
 def read_report(workspace: Workspace, sink: Place) -> list[ReportRow]:
@@ -146,7 +151,7 @@ def earlier_runs(
 def _worth_reading(
     files: Sequence[str], pipeline: str, run_id: str, as_of: datetime, passing: int, recent: int
 ) -> list[str]:
-    """Chooses by name, so that thousands of runs cost one listing. Files that others wrote or compacted are all read."""
+    """Chooses by name, so thousands of runs cost one listing. Files that others wrote or compacted are all read."""
     untagged, own, before = [], digest(pipeline, run_id, "report"), _ticks(as_of)
     runs: dict[tuple[int, str, bool], list[str]] = {}
     for file in files:

@@ -21,7 +21,8 @@ from sparkdq_engine.suite import Source
 _MISSING = re.compile(
     r"PATH_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND|SCHEMA_NOT_FOUND|UNABLE_TO_INFER_SCHEMA|DELTA_(PATH_DOES_NOT_EXIST|"
     r"TABLE_NOT_FOUND|MISSING_DELTA_TABLE)|Path does not exist|relation \S+ does not exist|Table \S+ doesn't exist|"
-    r"Invalid object name|ORA-00942|[Tt]able not found|No files (found|in log segment)|No commit files found|Invalid table location"
+    r"Invalid object name|ORA-00942|[Tt]able not found|No files (found|in log segment)|"
+    r"No commit files found|Invalid table location"
 )
 _JDBC_FETCH_SIZE = "10000"
 

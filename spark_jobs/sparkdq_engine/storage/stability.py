@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from contextlib import redirect_stdout
+from io import StringIO
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -18,7 +20,7 @@ _COLUMNAR = re.compile(r"(?i)parquet|orc|^(LocalRelation|Range|OneRowRelation|In
 _LAKE = re.compile(r"(?i)delta|iceberg|hudi|hoodie")
 _FILES = re.compile(r"(?i)^(csv|json|text|avro|xml|binaryFile|HiveTableRelation)$")
 _VOLATILE_IN_TEXT = re.compile(
-    r"(?i)jdbc|udf|\b(rand|randn|random|uuid|shuffle|now|current_\w+|monotonically_\w+)\(|Limit"
+    r"(?i)jdbc|udf|\b(rand|randn|random|uuid|shuffle|now|current_\w+|reflect|java_method|monotonically_\w+)\(|Limit"
 )
 
 
@@ -56,7 +58,9 @@ def _kind(leaf: Any) -> str:
 
 def _by_description(frame: DataFrame) -> Stability:
     """Spark Connect shows a plan only as text."""
-    plan = frame._explain_string(extended=True)
+    with redirect_stdout(StringIO()) as printed:
+        frame.explain(extended=True)
+    plan = printed.getvalue()
     if _VOLATILE_IN_TEXT.search(plan) or _VOLATILE_NODES.search(plan):
         return Stability.VOLATILE
     if _LAKE.search(plan):

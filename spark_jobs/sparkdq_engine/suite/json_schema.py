@@ -25,7 +25,7 @@ def _array(items: Schema) -> Schema:
     return {"type": "array", "items": items}
 
 
-def _object(kinds: Mapping[str, Kind], required: Sequence[str] = (), **nested: Schema) -> Schema:
+def _object(kinds: Mapping[str, Kind], required: Sequence[str] = (), /, **nested: Schema) -> Schema:
     schema = object_schema(kinds)
     schema["properties"] |= nested
     return schema | ({"required": list(required)} if required else {})
@@ -136,4 +136,4 @@ def schema_text() -> str:
         "anyOf": [suite, _ref("rule_list"), _ref("rules_by_table")],
         "definitions": _definitions(),
     }
-    return json.dumps(schema, indent=1) + "\n"
+    return json.dumps(schema, separators=(",", ":")) + "\n"

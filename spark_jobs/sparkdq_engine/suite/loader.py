@@ -111,6 +111,7 @@ class _Loading:
             name, self.raw = "suite", source
         self.spot = self.block_spot = Spot(name)
         self.top: dict[str, Any] = {}
+        self.block: dict[str, Any]
         self.raw_block = raw = self.raw
         known = SUITE_KEYS | VALIDATIONS_KEYS
         if not isinstance(raw, Mapping) or (layouts.is_map_of_tables(raw) and not raw.keys() & known.keys()):

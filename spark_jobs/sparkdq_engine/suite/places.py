@@ -178,4 +178,5 @@ def read_sink(reader: Reader, raw: Any, spot: Spot, role: str) -> Sink:
     given.setdefault("annotate", role == "invalid")
     if given.setdefault("mode", "append" if role == "report" else None) == "error":
         given["mode"] = None
-    return Sink(**given | {key: tuple(given.get(key, ())) for key in ("partition_by", "columns", "rules")})
+    given.update({key: tuple(given.get(key, ())) for key in ("partition_by", "columns", "rules")})
+    return Sink(**given)

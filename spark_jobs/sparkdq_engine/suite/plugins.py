@@ -79,5 +79,5 @@ def _location(name: str) -> Path | None:
         spec = importlib.util.find_spec(name)
     except ValueError:
         return None
-    place = spec and next(iter(spec.submodule_search_locations or [spec.origin]), None)
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
     return Path(place) if place and Path(place).exists() else None

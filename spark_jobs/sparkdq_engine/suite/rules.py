@@ -96,6 +96,7 @@ class RuleReader:
     def _bind(self, written: Written) -> Rule | None:
         common = self.reader.keys(written.common, RULE_KEYS, written.spot)
         table = FUNCTIONS if written.check_form else RULE_TYPES
+        rule: Rule | None
         if isinstance(written.kind, str) and written.kind in table:
             rule = self._built_in(table[written.kind], written)
         else:

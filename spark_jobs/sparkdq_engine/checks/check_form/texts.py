@@ -85,7 +85,7 @@ def is_ipv6_address_in_cidr(rows: Rows, /, column: ColumnName, cidr_block: Ipv6N
 def has_valid_string_case(
     rows: Rows, /, column: ColumnName, case: Literal["upper", "lower", "title", "sentence"]
 ) -> Assessment:
-    """The value is in that case. In `title` and `sentence`, only the first letter of a word or sentence is a capital."""
+    """The value is in that case. In `title` and `sentence`, only a word's or sentence's first letter is a capital."""
     value = sql.as_text(rows.column(column))
     if case == "sentence":
         sentences = f"split(ltrim({value}), {sql.text('[.!?][ ]+')})"

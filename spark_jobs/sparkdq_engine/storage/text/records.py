@@ -68,7 +68,7 @@ def _in_order(lines: DataFrame, dialect: Dialect, spanning: bool, source: Source
     )
     workspace.cache(records := unique(records), essential=True)
     if unclosed := records.where("_open").select(FILE, "_number").head():
-        hint = "close it; if quotes are escaped with a backslash, set the option escape; if they are plain text, set quote to ''"
+        hint = "close it; for quotes escaped with a backslash set the option escape, or for plain ones set quote to ''"
         raise StorageError(f"{unclosed[0]}: a quote that opens on line {unclosed[1]} is never closed; {hint}")
     if not dialect.has_header:
         return [Batch(records, None, source.label)]
@@ -77,7 +77,7 @@ def _in_order(lines: DataFrame, dialect: Dialect, spanning: bool, source: Source
     )
     if len(headers) > _MOST_HEADERS:
         raise StorageError(
-            f"{source.label}: the files have over {_MOST_HEADERS} different first lines; set header to false if they have no header"
+            f"{source.label}: the files have over {_MOST_HEADERS} different headers; if they have none, set header: false"
         )
     return [
         Batch(records.where(~F.col("_first") & (F.col("_header") == F.lit(header))), header, file)
@@ -93,12 +93,13 @@ def _joined(lines: DataFrame, dialect: Dialect, carried: Sequence[str]) -> DataF
     """
     opens = f"NOT {dialect.is_comment(LINE)} AND {dialect.ends_in_quotes(LINE, starts_in_quotes=False)}"
     stays = dialect.ends_in_quotes(LINE, starts_in_quotes=True)
+    last_set = f"coalesce(last(IF(_opens = _stays, _opens != _flipped, NULL), true) {_IN_FILE}, false)"
     states = (
         lines.selectExpr("*", f"{opens} AS _opens", f"{stays} AS _stays")
         .selectExpr("*", f"count_if(_opens AND NOT _stays) {_IN_FILE} % 2 = 1 AS _flipped")
         .selectExpr(
             "*",
-            f"coalesce(last(IF(_opens = _stays, _opens != _flipped, NULL), true) {_IN_FILE}, false) != _flipped AS _open",
+            f"{last_set} != _flipped AS _open",
         )
         .selectExpr("*", f"count_if(NOT _open) {_IN_FILE} - IF(_open, 0, 1) AS _record")
     )

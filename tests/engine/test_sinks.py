@@ -1,0 +1,280 @@
+"""Nothing is lost, repeated or published by mistake."""
+
+import csv
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite
+from sparkdq_engine.storage.folder_sink import FolderWriter
+from sparkdq_engine.storage.hadoop import FileSystem
+from sparkdq_engine.storage.staging import Staging
+from tests.engine.frames import check, column, frame
+
+RULES = [{"type": "range", "column": "qty", "min": 1}, {"type": "not_null", "column": "note", "criticality": "warn"}]
+ORDERS = [[1, 5, "a", "mon"], [2, 0, "b", "mon"], [3, 7, None, "tue"]]
+
+
+@pytest.fixture
+def lake(spark, tmp_path):
+    class Lake:
+        def __truediv__(self, name):
+            return str(tmp_path / name)
+
+        def run(self, rows=ORDERS, *, suite=None, **keys):
+            frame(spark, "id int, qty int, note string, day string", rows).createOrReplaceTempView("incoming")
+            suite = {"input": {"table": "incoming"}, "on_failure": "warn", "rules": RULES, **(suite or {})}
+            return run_suite(suite, spark, **keys)
+
+        def read(self, name):
+            return spark.read.parquet(self / name)
+
+        def ids(self, name):
+            return column(spark.read.schema("id int").parquet(self / name), "id")
+
+        def names(self, name=""):
+            return sorted(path.name for path in (tmp_path / name).iterdir() if not path.name.endswith(".crc"))
+
+    yield Lake()
+    spark.catalog.dropTempView("incoming")
+
+
+@pytest.mark.compat
+def test_every_sink_gets_its_rows(lake):
+    failed = {
+        "type": "sql",
+        "code": "big",
+        "failed_rows": "SELECT id FROM _validation_df WHERE qty > 6",
+        "output": lake / "big",
+    }
+    outputs = [lake / "all", {"path": lake / "flagged", "annotate": True}]
+    suite = {"name": "orders", "rules": [*RULES, failed], "outputs": outputs}
+    result = lake.run(suite=suite, valid=lake / "valid", invalid=lake / "invalid", report=lake / "report", run_id="r")
+    assert (result.row_count, result.invalid_rows, result.discarded_rows) == (3, 1, 0)
+    assert list(result.written) == ["failed_rows:big", "invalid", "valid", "outputs[0]", "outputs[1]", "report"]
+    assert [lake.ids(name) for name in ("valid", "invalid", "big", "all")] == [[1, 3], [2], [3], [1, 2, 3]]
+    own = ["id", "qty", "note", "day"]
+    assert lake.read("valid").columns == lake.read("all").columns == own
+    assert lake.read("invalid").columns == lake.read("flagged").columns == [*own, "_errors", "_warnings"]
+    report = lake.read("report")
+    assert " ".join(report.columns) == (
+        "pipeline rule_type check_name severity passed failed_count metric_value message validated_at "
+        "code columns metric_text row_count run_id as_of error user_metadata"
+    )
+    assert report.where("rule_type = 'range'").head()[:6] == ("orders", "range", "", "fail", False, 1)
+    assert lake.names() == ["all", "big", "flagged", "invalid", "report", "valid"]
+
+
+def test_a_narrowed_quarantine_lets_no_bad_row_into_valid(lake):
+    rules = [*RULES, {"type": "range", "column": "id", "max": 2, "code": "late"}]
+    invalid = {"path": lake / "invalid", "rules": ["late"], "annotate": "codes", "columns": ["ID", "codes"]}
+    result = lake.run(suite={"rules": rules}, valid=lake / "valid", invalid=invalid)
+    assert (lake.ids("valid"), result.invalid_rows, result.discarded_rows) == ([1], 2, 1)
+    assert list(map(tuple, lake.read("invalid").collect())) == [(3, ["not_null(note)", "late"])]
+    assert lake.run(valid=lake / "only").discarded_rows == 1
+
+
+def test_a_blocked_run_writes_only_what_asks_for_it(lake):
+    with pytest.raises(BlockedError, match="Nothing was written") as blocked:
+        lake.run(on_failure="fail", valid=lake / "valid", invalid=lake / "invalid", report=lake / "report")
+    assert (blocked.value.result.status, lake.names()) == ("blocked", [])
+    kept = {name: {"path": lake / name, "write_on_failure": True} for name in ("invalid", "report")}
+    with pytest.raises(BlockedError):
+        lake.run(on_failure="fail", valid=lake / "valid", **kept)
+    assert lake.names() == ["invalid", "report"]
+
+
+def test_a_split_that_cannot_be_trusted_is_blocked_whatever_on_failure_says(lake):
+    with pytest.raises(BlockedError, match=r"cannot be split, as not_null\(gone\)"):
+        lake.run(suite={"rules": [{"type": "not_null", "column": "gone"}]}, on_failure="skip", valid=lake / "valid")
+    assert lake.names() == []
+
+
+def test_the_suites_tolerance_counts_invalid_rows_all_told(lake):
+    rules = [RULES[0], {"type": "not_null", "column": "note"}, {"type": "row_count", "min": 1}]
+    severities = [
+        [each.severity for each in lake.run(suite={"rules": rules, "tolerance": tolerance}).validation_results]
+        for tolerance in ("67%", 1)
+    ]
+    assert severities == [["warn", "warn", "pass"], ["fail", "fail", "pass"]]
+
+
+@pytest.mark.compat
+def test_without_a_mode_only_the_same_run_may_write_again(lake):
+    lake.run(valid=lake / "valid", run_id="monday")
+    lake.run([[8, 1, "", ""]], valid=lake / "valid", run_id="monday")
+    for other in ({"run_id": "tuesday"}, {"run_id": "monday", "suite": {"name": "other"}}):
+        with pytest.raises(SuiteError, match="append or overwrite"):
+            lake.run(valid=lake / "valid", input="/does/not/matter", **other)
+    assert lake.ids("valid") == [8]
+
+
+def test_an_appending_run_replaces_only_its_own_files(lake):
+    sink = {"path": lake / "valid", "mode": "append", "partition_by": ["day"]}
+    lake.run([[1, 1, "", "mon"]], valid=sink, run_id="a")
+    lake.run([[2, 1, "", "mon"], [3, 1, "", "a/b:c"]], valid=sink, run_id="b")
+    lake.run([[4, 1, "", "mon"]], valid=sink, run_id="b")
+    assert (lake.ids("valid"), lake.names("valid")) == ([1, 4], ["_SUCCESS", "day=mon"])
+
+
+@pytest.mark.compat
+def test_a_day_run_again_with_no_bad_rows_leaves_none_and_spares_other_days(lake):
+    sinks = {name: {"path": lake / name, "mode": "overwrite", "partition_by": "day"} for name in ("valid", "invalid")}
+    lake.run([[1, 0, "", "mon"], [2, 1, "", "mon"]], **sinks, run_id="mon")
+    lake.run([[3, 0, "", "tue"], [4, 1, "", "tue"]], **sinks, run_id="tue")
+    lake.run([[3, 1, "", "tue"], [4, 1, "", "tue"]], **sinks, run_id="tue")
+    assert (lake.ids("valid"), lake.ids("invalid")) == ([2, 3, 4], [1])
+    lake.run([[5, 1, "", "mon"]], **sinks, run_id="repair")
+    assert (lake.ids("valid"), lake.ids("invalid")) == ([3, 4, 5], [1])
+    with pytest.raises(SuiteError, match="not partitioned by"):
+        lake.run(valid=sinks["valid"] | {"partition_by": "qty"})
+
+
+def test_an_empty_side_leaves_no_stale_rows(lake):
+    failed = {"type": "sql", "failed_rows": "SELECT * FROM _validation_df WHERE qty < 1"}
+    suite = {"rules": [*RULES, failed | {"output": {"path": lake / "failed", "mode": "overwrite"}}]}
+    for rows in (ORDERS, ORDERS[:1]):
+        lake.run(rows, suite=suite, invalid={"path": lake / "invalid", "mode": "overwrite"})
+    assert lake.read("invalid").count() == lake.read("failed").count() == 0
+
+
+def test_a_failing_sink_publishes_none_and_keeps_the_old_data(lake):
+    sinks = {name: {"path": lake / name, "mode": "overwrite"} for name in ("valid", "invalid")}
+    lake.run(**sinks)
+    sinks["valid"]["transformations"] = [{"type": "cast", "columns": {"note": "int"}}]
+    with pytest.raises(Exception, match="a value of note cannot be cast to int"):
+        lake.run([[8, 1, "x", ""], [9, 0, "x", ""]], **sinks)
+    assert (lake.ids("valid"), lake.ids("invalid"), lake.names()) == ([1, 3], [2], ["invalid", "valid"])
+
+
+def test_a_try_that_died_between_its_two_moves_is_undone(spark, lake, monkeypatch):
+    sink = {"path": lake / "valid", "mode": "overwrite"}
+    lake.run(valid=sink)
+    move = FileSystem.move
+
+    def dying(self, source, target):
+        assert not source.endswith("/new"), "died"
+        move(self, source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(FileSystem, "move", dying)
+        patch.setattr(Staging, "close", lambda _: None)
+        with pytest.raises(AssertionError, match="died"):
+            lake.run([[9, 1, "", ""]], valid=sink, run_id="r")
+    with pytest.raises(BlockedError):
+        lake.run(valid=sink, run_id="r", on_failure="fail")
+    assert (lake.ids("valid"), lake.names()) == ([1, 3], ["valid"])
+
+
+def test_two_runs_append_to_one_report_at_once(spark, lake, monkeypatch):
+    spark.range(3).write.parquet(lake / "in")
+    both_staged, publish = threading.Barrier(2, timeout=120), FolderWriter.publish
+    monkeypatch.setattr(FolderWriter, "publish", lambda self: (both_staged.wait(), publish(self)))
+    suite = {"input": lake / "in", "rules": [{"type": "row_count"}], "report": lake / "report"}
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda run_id: run_suite(suite, spark, run_id=run_id), "ab"))
+    assert column(lake.read("report"), "run_id") == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("places", "other"),
+    [
+        ({"input": "in/day=1", "valid": "in"}, "the input"),
+        ({"input": "in", "valid": "link/./clean"}, "the input"),
+        ({"input": "i*/*.csv", "valid": "in"}, "the input"),
+        ({"input": "in", "valid": "out", "invalid": "out/bad"}, "invalid"),
+        ({"input": "in", "report": "shops"}, "the reference shops"),
+    ],
+)
+def test_overlaps_are_refused_before_any_work(spark, lake, tmp_path, places, other):
+    (tmp_path / "link").symlink_to(tmp_path / "in")
+    with pytest.raises(SuiteError, match=f"overlaps {other}"):
+        run_suite(
+            RULES, spark, references={"shops": lake / "shops"}, **{key: lake / name for key, name in places.items()}
+        )
+
+
+def test_a_view_does_not_hide_an_overlap(spark, lake):
+    lake.run(valid=lake / "valid")
+    lake.read("valid").createOrReplaceTempView("incoming")
+    with pytest.raises(SuiteError, match="holds files of the input"):
+        run_suite(RULES, spark, input={"table": "incoming"}, valid={"path": lake / "valid", "mode": "overwrite"})
+
+
+def test_transformations(lake):
+    steps = [
+        {"type": "filter", "condition": "id < 9"},
+        {"type": "drop_duplicates", "columns": ["id"]},
+        {"type": "rename", "mappings": {"QTY": "amount", "day": "on.day"}},
+        {"type": "cast", "columns": {"amount": "decimal(4,1)"}},
+        {"type": "with_column", "column": "qty", "expression": "amount * 2"},
+        {"type": "checkpoint"},
+        {"type": "sql", "query": "SELECT *, 1 AS one FROM _df"},
+        {"type": "drop", "columns": ["one"]},
+    ]
+    valid = {"path": lake / "valid", "transformations": [{"type": "select", "columns": ["on.day", "qty + 1 AS more"]}]}
+    lake.run([*ORDERS[:2], ORDERS[0], [9, 1, "", ""]], suite={"transformations": steps}, valid=valid)
+    assert [row.asDict() for row in lake.read("valid").collect()] == [{"on.day": "mon", "more": 11}]
+    with pytest.raises(SuiteError, match="transformation drop: there is no column 'nte'; did you mean 'note'"):
+        lake.run(suite={"transformations": [{"type": "drop", "columns": ["nte"]}]})
+
+
+def test_a_csv_report_runs_no_formula_and_csv_data_is_unchanged(lake, tmp_path):
+    note = ' =HYPERLINK("x")\\\n, '
+    rule = {"type": "min", "column": "qty", "must_be": "< 0", "name": "=1+1", "code": "@a"}
+    lake.run([[1, -5, note, "+1"]], suite={"rules": [rule]}, report=lake / "report.csv", valid=lake / "valid.csv")
+
+    def rows(name):
+        return [row for path in (tmp_path / name).glob("*.csv") for row in csv.DictReader(path.open(newline=""))]
+
+    assert [(row["check_name"], row["code"], row["metric_text"]) for row in rows("report.csv")] == [
+        ("'=1+1", "'@a", "-5")
+    ]
+    assert [(row["note"], row["day"]) for row in rows("valid.csv")] == [(note, "+1")]
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv", "json"])
+def test_malformed_lines_are_quarantined_and_can_be_validated_again(spark, lake, tmp_path, format):
+    (tmp_path / "in.csv").write_text("id,qty,note\n1,1,a\n2,0,a\n3,1\n4,x,a\n")
+    source = {"path": lake / "in.csv", "schema": "id int, qty int, note string"}
+    suite = {"input": source, "tolerance": "75%", "rules": RULES[:1]}
+    result = run_suite(suite, spark, valid=lake / "valid", invalid=lake / f"bad.{format}")
+    assert [(each.code, each.severity, each.failed_count) for each in result.validation_results] == [
+        ("range(qty,1,*)", "warn", 1),
+        ("malformed_rows", "warn", 2),
+    ]
+    assert lake.read("valid").columns == ["id", "qty", "note"]
+    repair = [{"type": "with_column", "column": "qty", "expression": "1"}]
+    again = {"input": lake / f"bad.{format}", "transformations": repair, "rules": RULES[:1], "on_failure": "warn"}
+    run_suite(again, spark, valid=lake / "mended", invalid=lake / "still")
+    assert (lake.ids("valid"), column(lake.read("mended"), "id")) == ([1], [2])
+    assert sorted(lake.read("mended").columns) == ["id", "note", "qty"]
+    assert column(lake.read("still"), "_raw_text") == ["3,1", "4,x,a"]
+
+
+def test_a_malformed_reference_stops_the_run(lake, tmp_path):
+    (tmp_path / "shops.csv").write_text("id,name\n1,a\n2\n3,c\n")
+    rules = [check("foreign_key", columns=["id"], ref_columns=["id"], ref_df_name="shops")]
+    with pytest.raises(SparkDQError, match="a line of this reference is malformed"):
+        lake.run(suite={"rules": rules}, references={"shops": lake / "shops.csv"})
+
+
+@pytest.mark.compat
+def test_catalog_tables(spark, lake):
+    def write(rows, **keys):
+        lake.run(rows, valid={"table": "clean_orders", **keys})
+        return column(spark.table("clean_orders"), "id")
+
+    assert write(ORDERS, partition_by="day") == [1, 3]
+    with pytest.raises(SuiteError, match="append or overwrite"):
+        write(ORDERS)
+    assert write([[4, 1, "", "mon"]], mode="overwrite", partition_by="day") == [3, 4]
+    assert write([[5, 1, "", "mon"]], mode="append", columns=["day", "note", "qty", "id"]) == [3, 4, 5]
+    with pytest.raises(Exception, match="cannot be cast"):
+        write(ORDERS, mode="overwrite", transformations=[{"type": "cast", "columns": {"note": "int"}}])
+    assert column(spark.table("clean_orders"), "id") == [3, 4, 5]
+    assert write([[6, 1, "", "wed"]], mode="overwrite") == [6]
+    with pytest.raises(SuiteError, match="overlaps the input"):
+        lake.run(input={"table": "default.clean_orders"}, valid={"table": "CLEAN_ORDERS", "mode": "overwrite"})
+    assert not [table for table in spark.catalog.listTables() if "staged" in table.name]
