@@ -165,11 +165,13 @@ class ValidationOperator(SparkSubmitOperator):
             return _with_outputs_resolved(content, context)
         return super().render_template(content, context, jinja_env, seen_oids)
 
-    def get_openlineage_facets_on_complete(self, task_instance: object) -> OperatorLineage[Any, Any] | None:
+    def get_openlineage_facets_on_complete(self, task_instance: object) -> OperatorLineage[Any, Any]:
         """OpenLineage calls this when the task has failed, too."""
+        from airflow.providers.openlineage.extractors import OperatorLineage
+
         from airflow_provider_sparkdq.signals.lineage import lineage
 
-        return lineage(*self._last_run) if self._last_run else None
+        return lineage(*self._last_run) if self._last_run else OperatorLineage()
 
     def _validate(self, context: Context, write_only_on: list[str] | None = None) -> RunResult:
         """Run the job once. Raises ``InputMissingError`` when there is nothing to read yet."""
@@ -190,8 +192,7 @@ class ValidationOperator(SparkSubmitOperator):
             raise AirflowFailException(message)
         update_outlets(self, result, context)
         warns = result.severity != "pass" and result.on_failure != "skip"
-        # In cluster mode the job's own summary is in the driver's log, not in this one.
-        self.log.log(logging.WARNING if warns else logging.INFO, "%s", message)
+        self.log.log(logging.WARNING if warns else logging.INFO, "%s", message.splitlines()[0])
         if warns:
             call_back(self.on_warning_callback, result, context)
         return result.to_xcom()
@@ -241,7 +242,11 @@ class ValidationOperator(SparkSubmitOperator):
             launch = Launch(cluster, workspace, self._spark_binary, conf, environment)
             launch = stack.enter_context(with_defaults(launch, checked.suite, self.properties_file))
             self._submit(launch, bundle, context)
-            return result_file.read()
+            result = result_file.read()
+        if cluster.remote_driver:
+            # What the job printed is in the driver's log, not in this one.
+            self.log.info("%s", summary_text(result))
+        return result
 
     def _submit(self, launch: Launch, bundle: Bundle, context: Context) -> None:
         if self._killed:
