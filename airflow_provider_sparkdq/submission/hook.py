@@ -30,8 +30,9 @@ class ValidationHook(SparkSubmitHook):
             return super().submit(application, env=environment, **self._launch.workspace.popen_arguments, **kwargs)
         except FileNotFoundError:
             raise AirflowException(
-                f"{self._connection['spark_binary']} was not found on the worker's PATH. Install the Spark client "
-                "that matches the cluster, or name it with spark_binary."
+                f"{self._connection['spark_binary']} was not found on the worker's PATH. The connection "
+                f"{self._conn_id!r} names the master {self._connection['master']}: install the Spark client that "
+                "matches it, or name that with spark_binary."
             ) from None
 
     def on_kill(self) -> None:

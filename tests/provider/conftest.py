@@ -16,7 +16,12 @@ atexit.register(shutil.rmtree, HOME, ignore_errors=True)
 (HOME / "dags").mkdir()
 for name in [name for name in os.environ if name.startswith("AIRFLOW_")]:
     del os.environ[name]
-os.environ.update(AIRFLOW_HOME=str(HOME), AIRFLOW__CORE__LOAD_EXAMPLES="False")
+os.environ.update(
+    AIRFLOW_HOME=str(HOME),
+    AIRFLOW__CORE__LOAD_EXAMPLES="False",
+    # Airflow 2 would define spark_default as YARN.
+    AIRFLOW__DATABASE__LOAD_DEFAULT_CONNECTIONS="False",
+)
 
 
 @pytest.fixture(scope="session")
