@@ -29,7 +29,7 @@ def _arguments(parameters: Mapping[str, Parameter], leaving_out: Iterable[str] =
 
 def _table(checks: Iterable[Check]) -> str:
     rows = [
-        f"| `{each.name}` | {each.summary} | {_arguments(each.parameters, _METRIC_KEYS if each.finish else ())} "
+        f"| `{each.name}` | {each.summary} | {_arguments(each.parameters, _METRIC_KEYS if each.finish else ['allow_nulls'])} "
         f"| {_BLAME[each.blames]} |"
         for each in sorted(checks, key=lambda each: each.name)
     ]
@@ -57,7 +57,7 @@ The named formats are {", ".join(f"`{name}`" for name in FORMATS)}.
 
 ## Row functions
 
-Null passes unless the name says otherwise.
+Null passes unless the name says otherwise, or `allow_nulls: false` is given.
 
 {_table(each for each in FUNCTIONS.values() if each.level == "row")}
 

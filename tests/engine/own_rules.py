@@ -19,7 +19,7 @@ def is_palindrome(column):
 
 
 def _is_palindrome(text):
-    return text == text[::-1]
+    return text and text == text[::-1]
 
 
 class FewBlanks(BaseValidator):

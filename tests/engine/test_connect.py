@@ -76,7 +76,9 @@ def test_delta_through_sail(tmp_path):
         return done.stdout
 
     def on_sail(code):
-        return python("-c", f"import pyspark.sql as s\nspark = s.SparkSession.builder.remote('{url}').create()\n{code}")
+        start = f"import pyspark.sql\nspark = pyspark.sql.SparkSession.builder.remote('{url}').getOrCreate()\n"
+        (tmp_path / "client.py").write_text(start + code)
+        return python("client.py")
 
     def delta(name, **keys):
         return {"format": "delta", "path": str(tmp_path / name), **keys}

@@ -50,6 +50,8 @@ EXAMPLES = [
     example("is_not_null_and_is_in_list", "int", [1], [2], False, allowed=[1, 2.5]),
     example("is_not_in_list", "float", ["0.2"], ["0.3"], forbidden=[0.3, None]),
     example("is_in_range", "int", [1, 3], [0, 4], min_limit=0.5, max_limit=3),
+    example("is_in_range", "int", [1], [0], False, min_limit=1, allow_nulls=False),
+    example("sql_expression", "int", [1], [0], False, expression="v > 0", allow_nulls=False),
     example("is_not_in_range", "double", [0.9, 3.1], [1, 3, "NaN"], min_limit=1, max_limit=3),
     example("is_not_less_than", "string", ["10", " 9.0"], ["8", "nine"], limit=9),
     example("is_not_greater_than", "timestamp", ["2026-01-01"], ["2026-01-01 00:00:01"], limit="2026-01-01"),

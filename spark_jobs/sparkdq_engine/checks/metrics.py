@@ -38,7 +38,7 @@ class NoValue:
     why: str
 
 
-_EMPTY = NoValue("no value, as there are too few values in scope")
+_EMPTY = NoValue("no value, as there are no values in scope, or too few")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from sparkdq_engine.checks.arguments import BOOLEAN, TEXT, Kind, choice
 from sparkdq_engine.checks.assessment import Assessment
 from sparkdq_engine.checks.rows import Rows
+from sparkdq_engine.checks.sql import any_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = dict[str, Any]
@@ -18,6 +19,7 @@ Arguments = dict[str, Any]
 Review = Callable[[Arguments], None]
 #: ``each``: one bad row breaks the rule, so it takes a tolerance. ``some``: it flags rows. ``none``: it flags none.
 Blame = Literal["each", "some", "none"]
+_SUBJECTS = ("column", "column1", "column2")
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ class Check:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        return parameters_of(self.function) | self._finishing
+        own = parameters_of(self.function)
+        takes_allow_nulls = self.level == "row" and own.keys() & set(_SUBJECTS)
+        return own | self._finishing | ({"allow_nulls": Parameter(BOOLEAN, True)} if takes_allow_nulls else {})
 
     @cached_property
     def _finishing(self) -> dict[str, Parameter]:
@@ -77,11 +81,15 @@ class Check:
 
     def assess(self, rows: Rows, arguments: Arguments) -> Assessment:
         own = {name: value for name, value in arguments.items() if name not in self._finishing}
+        allow_nulls = own.pop("allow_nulls", True) if own.keys() & set(_SUBJECTS) else True
         outcome = self.function(rows, **own)
         if self.finish:
             outcome = self.finish(rows, outcome, **{name: arguments[name] for name in arguments.keys() - own.keys()})
         assessment: Assessment = outcome
-        return assessment
+        if allow_nulls or assessment.offenders is None:
+            return assessment
+        nulls = [f"{rows.column(own[name])} IS NULL" for name in _SUBJECTS if name in own]
+        return rows.reject(any_of([*nulls, assessment.offenders.predicate]), f"{assessment.required}, and not be null")
 
 
 #: By the ``type`` of the type form.

@@ -81,7 +81,7 @@ def _describe_sparks(error: BaseException) -> str:
     kind, message = thrown[-1] if thrown else (type(error).__name__, "")
     if _SAFE_TO_QUOTE.search(kind):
         words.append(f"{kind}: {message[:300]}")
-    elif not condition or file:
+    elif not condition or file or condition[1].startswith("PYTHON"):
         words.append(kind)
     if (harmless := _HARMLESS.search(text)) and harmless[1] not in " ".join(words):
         words.append(harmless[1][:300])

@@ -134,6 +134,7 @@ class Marks:
             f"WHEN {index} THEN _sparkdq_reason{index}" for index in indexes if self.flags[index].reason_sql
         )
         fields = {name: f"issue.`{name}`" for name in _ISSUE_FIELDS}
+        fields |= {"run_time": sql.timestamp(self._stamp.run_time), "run_id": sql.text(self._stamp.run_id)}
         if varying:
             fields["message"] = f"CASE issue.flag {varying} ELSE issue.message END"
         issue = ", ".join(f"{value} AS `{name}`" for name, value in fields.items())
@@ -149,7 +150,5 @@ class Marks:
             "columns": rule.columns,
             "filter": hide(sql.all_of(filters)) if filters else None,
             "function": rule.kind,
-            "run_time": self._stamp.run_time.isoformat(),
-            "run_id": self._stamp.run_id,
             "user_metadata": dict(rule.user_metadata),
         }

@@ -80,7 +80,7 @@ class RuleRows(Rows):
                 return self.expression(name)
             except ParseException:
                 pass
-        raise RuleError(f"there is no column {name!r}{did_you_mean(name, self._table.schema.names)}")
+        raise RuleError(f"there is no column {name!r}{did_you_mean(name, (term.name for term in self.columns))}")
 
     def as_column(self, name: str) -> Column:
         return F.expr(term.sql) if (term := self.find(name)) else _parsed(name)

@@ -65,7 +65,10 @@ def _start(suite: Suite | None, conf: Mapping[str, str]) -> SparkSession:
     defaults = dict(_EVERYWHERE)
     if not given.contains("spark.log.level"):
         # Spark logs the cell values that its exceptions quote.
-        getattr(jvm, "org.apache.spark.util.Utils").setLogLevel(getattr(jvm, "org.apache.logging.log4j.Level").OFF)
+        utils = getattr(jvm, "org.apache.spark.util.Utils")
+        # Spark sets its log up anew on first use, which would undo the level.
+        getattr(getattr(jvm, "org.apache.spark.util.Utils$"), "MODULE$").initializeLogIfNecessary(False, True)
+        utils.setLogLevel(getattr(jvm, "org.apache.logging.log4j.Level").OFF)
         for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger", "py4j"):
             logging.getLogger(name).disabled = True
     if given.get("spark.master", "local").startswith("local"):

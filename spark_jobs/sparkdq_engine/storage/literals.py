@@ -16,8 +16,9 @@ def frame_of(spark: SparkSession, rows: Sequence[Mapping[str, Any]], schema: str
     """:param schema: DDL, or a struct type as JSON."""
     is_json = schema.startswith("{")
     array = f'{{"type":"array","elementType":{schema},"containsNull":true}}' if is_json else f"ARRAY<STRUCT<{schema}>>"
-    text = json.dumps(rows, default=lambda moment: moment.isoformat())
-    return spark.range(0, 1, 1, 1).select(F.inline(F.from_json(F.lit(text), array, {"mode": "FAILFAST"})))
+    options = {"mode": "FAILFAST", "timestampFormat": TIMESTAMP_FORMAT}
+    text = json.dumps(rows, default=lambda moment: moment.isoformat(timespec="microseconds"))
+    return spark.range(0, 1, 1, 1).select(F.inline(F.from_json(F.lit(text), array, options)))
 
 
 def rows_of(frame: DataFrame) -> list[dict[str, Any]]:

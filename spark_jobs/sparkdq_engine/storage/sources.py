@@ -19,10 +19,11 @@ from sparkdq_engine.storage.transformations import transformed, transformed_inpu
 from sparkdq_engine.suite import Source
 
 _MISSING = re.compile(
-    r"PATH_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND|SCHEMA_NOT_FOUND|UNABLE_TO_INFER_SCHEMA|DELTA_(PATH_DOES_NOT_EXIST|"
-    r"TABLE_NOT_FOUND|MISSING_DELTA_TABLE)|Path does not exist|relation \S+ does not exist|Table \S+ doesn't exist|"
-    r"Invalid object name|ORA-00942|[Tt]able not found|No files (found|in log segment)|"
-    r"No commit files found|Invalid table location"
+    r"PATH_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND|SCHEMA_NOT_FOUND|UNABLE_TO_INFER_SCHEMA|Path does not exist"
+    r"|DELTA_(PATH_DOES_NOT_EXIST|TABLE_NOT_FOUND|MISSING_DELTA_TABLE)"
+    # Each database and Spark Connect server has its own words.
+    r"|(?i:(relation|table|view|object) (\S+ )?(does not exist|doesn't exist|not found)|no such table)"
+    r"|Invalid object name|SQLSTATE=42704|No (commit )?files (found|in log segment)|Invalid table location"
 )
 _JDBC_FETCH_SIZE = "10000"
 

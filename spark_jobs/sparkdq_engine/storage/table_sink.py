@@ -105,7 +105,7 @@ class TableWriter(DirectWriter):
         if sink.table and exists and sink.format != "delta":
             self._insert(sink.table)
             return
-        writer = self.writer(frame).mode(sink.mode or ("append" if exists else "errorifexists"))
+        writer = self.writer(frame).mode(sink.mode or ("append" if exists else "error"))
         if exists and self._replaces_partitions:
             if sink.format != "delta":
                 writer = writer.options(

@@ -23,11 +23,13 @@ def sql_expression(
     name: str | None = None,
     negate: bool = False,
     columns: MaybeColumns | None = None,
+    allow_nulls: bool = True,
 ) -> Assessment:
     """The expression is not false, or with `negate` not true. `columns` only labels the result."""
     holds = predicates.boolean(rows.expression(expression), "the expression")
     required = msg or f"must {'not ' if negate else ''}satisfy {shown(expression)}"
-    return Assessment(required, offenders=Offenders(rows.within(f"{'' if negate else 'NOT '}{holds}"), reason=msg))
+    fails = f"coalesce({'' if negate else 'NOT '}{holds}, {values.exact_text(not allow_nulls)})"
+    return Assessment(required, offenders=Offenders(rows.within(fails), reason=msg))
 
 
 @dataset_function()

@@ -45,6 +45,8 @@ def against_thresholds(
 ) -> Assessment:
     demands = [f"{verb} be {threshold}" for verb, threshold in (("must", must_be), ("should", warn)) if threshold]
     required = ("the change " if compare_to else "") + " and ".join(demands) + (" in each group" if group_by else "")
+    if metric.offenders and metric.offenders.reason:
+        required += f", counting the rows that break: {metric.offenders.reason}"
     if group_by:
         return _by_group(rows, metric, group_by, must_be, warn, required)
 
@@ -80,7 +82,8 @@ def _change(value: Reading, earlier: Sequence[Fraction]) -> tuple[Fraction | flo
     if not isinstance(value, Fraction | float):
         raise RuleError("compare_to needs a metric that is a number")
     usual = median(earlier)
-    baseline = f"the median of the last {values.counted(len(earlier), 'run')} ({values.readable(usual)})"
+    baseline = f"the median of the last {len(earlier)} runs" if len(earlier) > 1 else "the last run"
+    baseline += f" ({values.readable(usual)})"
     if value == usual:
         return Fraction(0), f"the same as {baseline}"
     side = "above" if value > usual else "below"
