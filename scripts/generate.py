@@ -27,10 +27,13 @@ def _arguments(parameters: Mapping[str, Parameter], leaving_out: Iterable[str] =
     return "<br>".join(_argument(name, each) for name, each in parameters.items() if name not in leaving_out)
 
 
+def _shared(check: Check) -> Iterable[str]:
+    return _METRIC_KEYS if check.finish else ["allow_nulls"]
+
+
 def _table(checks: Iterable[Check]) -> str:
     rows = [
-        f"| `{each.name}` | {each.summary} | {_arguments(each.parameters, _METRIC_KEYS if each.finish else ['allow_nulls'])} "
-        f"| {_BLAME[each.blames]} |"
+        f"| `{each.name}` | {each.summary} | {_arguments(each.parameters, _shared(each))} | {_BLAME[each.blames]} |"
         for each in sorted(checks, key=lambda each: each.name)
     ]
     return "\n".join(["| Name | Meaning | Arguments | Flags rows |", "|---|---|---|---|", *rows])

@@ -38,7 +38,7 @@ def test_a_drop_is_caught_and_each_run_counts_once(day, tmp_path, kind):
     day(2, 2100, report)
     dropped = day(3, 600, report)
     assert (dropped.severity, dropped.metric_value) == ("fail", 600)
-    assert dropped.message == "600 rows, 70% below the median of the last 2 runs (2,000); must be between -30% and 30%"
+    assert dropped.message.startswith("600 rows, 70% below the median of the last 2 runs (2,000); must be between -30%")
 
 
 @pytest.mark.slow

@@ -102,7 +102,10 @@ def test_a_thousand_rules_on_a_thousand_columns(spark):
 def test_an_error_names_its_cause_without_the_value_and_spoils_the_split(spark, block):
     rules = [check("sql_expression", expression="CAST(card AS INT) > 0"), {"type": "not_null", "column": "card"}]
     with configured(spark, spark_sql_ansi_enabled="true"):
-        run = validate(frame(spark, "card string", ["4000-secret", "1"]).repartition(2), {"rules": rules, **block})
+        run = validate(
+            frame(spark, "card string", ["FATAL: secret java.io.IOException: secret", "1"]).repartition(2),
+            {"rules": rules, **block},
+        )
         assert answers(run.validation_results) == [ERROR, ("pass", 0)]
         assert "CAST_INVALID_INPUT" in run.validation_results[0].error
         assert "secret" not in repr(run.validation_results)

@@ -203,3 +203,51 @@ def test_a_missing_connector_is_named(spark, tmp_path):
     for places in ({"input": delta}, {"input": str(tmp_path / "in"), "valid": delta}):
         with pytest.raises(SparkDQError, match=r"no connector for the format 'delta'.*--packages"):
             run_suite([{"type": "row_count"}], spark, **places)
+
+
+@pytest.mark.compat
+def test_json_values_are_not_bent_to_fit_the_schema(read):
+    bad = [{"price": "2,5"}, {"price": 1.239}, {"small": 200}, {"day": "2026-01-31 or so"}]
+    good = {"price": 1.5, "small": -3, "day": "2026-01-31", "ratio": 0.1 + 0.2, "large": 1e10}
+    schema = "price DECIMAL(8,2), small TINYINT, day DATE, ratio DOUBLE, large DOUBLE, name VARCHAR(3)"
+    rows = read(json.dumps([*bad, good]), suffix="json", schema=schema)
+    assert [row for row in rows if not row[-1]] == [
+        (Decimal("1.5"), -3, date(2026, 1, 31), 0.1 + 0.2, 1e10, None, None)
+    ]
+    assert len(rows) == 5
+    assert read(json.dumps(good), suffix="json") == [("2026-01-31", 1e10, 1.5, 0.1 + 0.2, -3, None)]
+
+
+def test_json_keys_in_two_spellings_are_refused(read):
+    with pytest.raises(SparkDQError, match="differ only in case"):
+        read('{"id": 1}\n{"ID": 2}\n', suffix="json")
+
+
+def test_a_repeated_header_is_malformed(read):
+    assert read("a,b\n1,2\na,b\n3,4\n") == [(1, 2, None), (3, 4, None), (None, None, "a,b")]
+
+
+@pytest.mark.compat
+def test_folders_are_read_whole_and_without_loss(spark, tmp_path):
+    def distinct_stores(**options):
+        source = {"path": str(tmp_path), "format": "csv", "options": options}
+        rules = [{"type": "distinct_count", "column": "store", "must_be": "> 0"}]
+        result = run_suite(rules, spark, input=source, on_failure="warn")
+        return result.row_count, result.validation_results[0].metric_value
+
+    for folder in ("store=007", "store=7", "late"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "part.csv").write_text("n\n1\n")
+        if folder == "store=7":
+            assert distinct_stores() == (2, 2)
+    with pytest.raises(SparkDQError, match="recursiveFileLookup"):
+        distinct_stores()
+    assert distinct_stores(recursiveFileLookup=True)[0] == 3
+
+
+def test_a_declared_column_that_parquet_lacks_is_refused(spark, tmp_path):
+    spark.sql("SELECT -5 AS qty, 1 AS other").write.parquet(str(tmp_path / "in"))
+    rules = [{"type": "schema", "column_types": {"qty": "bigint", "other": "int"}}]
+    assert run_suite(rules, spark, input={"path": str(tmp_path / "in"), "schema": "qty BIGINT"}).passed
+    with pytest.raises(SparkDQError, match="lacks quantity"):
+        run_suite(rules, spark, input={"path": str(tmp_path / "in"), "schema": "quantity INT"})

@@ -278,3 +278,38 @@ def test_catalog_tables(spark, lake):
     with pytest.raises(SuiteError, match="overlaps the input"):
         lake.run(input={"table": "default.clean_orders"}, valid={"table": "CLEAN_ORDERS", "mode": "overwrite"})
     assert not [table for table in spark.catalog.listTables() if "staged" in table.name]
+
+
+@pytest.mark.parametrize("kind", [pytest.param("folder", marks=pytest.mark.compat), "table"])
+def test_appended_values_take_the_stored_type_or_stop_the_run(spark, lake, kind):
+    place = {"path": lake / "prices"} if kind == "folder" else {"table": "appended_prices"}
+
+    def append(price):
+        step = {"type": "sql", "query": f"SELECT {price} AS price"}
+        lake.run(valid={**place, "mode": "append", "transformations": [step]})
+
+    append("12.25")
+    append("2.5")
+    append("3")
+    with pytest.raises(Exception, match="does not fit that unchanged"):
+        append("0.004")
+    stored = lake.read("prices") if kind == "folder" else spark.table("appended_prices")
+    assert sorted(map(float, column(stored, "price"))) == [2.5, 3, 12.25]
+
+
+def test_appended_csv_keeps_one_order_of_columns_and_every_row(lake, tmp_path):
+    for columns in (["id", "qty"], ["qty", "id"]):
+        lake.run(ORDERS[:1], valid={"path": lake / "both.csv", "mode": "append", "columns": columns})
+    assert [path.read_text() for path in (tmp_path / "both.csv").glob("*.csv")] == ["id,qty\n1,5\n"] * 2
+    lake.run(ORDERS[2:], valid={"path": lake / "one.csv", "columns": ["note"]})
+    assert [path.read_text() for path in (tmp_path / "one.csv").glob("*.csv")] == ['"note"\n""\n']
+
+
+def test_a_sink_spares_the_suite_and_a_malformed_line_needs_a_quarantine(spark, lake, tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n1,2\n3,4,5\n6,7\n")
+    (tmp_path / "dq").mkdir()
+    (tmp_path / "dq/suite.yml").write_text("{rules: [{type: row_count}], tolerance: 1, output: '{{ out }}'}")
+    with pytest.raises(SuiteError, match=r"overlaps the suite's suite\.yml"):
+        run_suite(lake / "dq/suite.yml", spark, input=lake / "in.csv", variables={"out": lake / "dq"})
+    result = run_suite(lake / "dq/suite.yml", spark, input=lake / "in.csv", variables={"out": lake / "all"})
+    assert result.discarded_rows == 1

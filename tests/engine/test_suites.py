@@ -114,6 +114,8 @@ def test_wrong_rules_are_refused(rule, words):
         ({"transformations": [{"type": "join"}]}, "`sql`"),
         ({"transformations": [{"type": "rename"}]}, "needs mappings"),
         ({"input": "/in/{{ ds | upper }}"}, "not Jinja"),
+        ({"input": {"path": "a.csv", "options": {"header": "no"}}}, "expected true or false"),
+        ({"input": {"path": "a.csv", "options": {"seperator": ";"}}}, "unknown option"),
         ({"rules": []}, "has no rules"),
     ],
 )
@@ -163,6 +165,16 @@ def test_layouts_of_several_tables_need_select(layout):
     assert codes(layout, select="two") == ["b_is_null"]
     assert problems(layout)[0].endswith("`select`: one, two")
     assert "did you mean 'two'" in problems(layout, Overrides(select="twoo"))[0]
+
+
+def test_each_selection_is_a_pipeline_of_its_own():
+    assert load_suite(text("{one: [{type: row_count}], two: []}"), Overrides(select="one")).name == "suite.one"
+
+
+@pytest.mark.parametrize("day", ["", ".", "../other"])
+def test_a_variable_cannot_turn_a_sink_into_another_folder(day):
+    suite = {"rules": [COUNT], "output": {"path": "/lake/{{ ds }}", "mode": "overwrite"}}
+    assert "another folder" in problems(suite, Overrides(variables={"ds": day}))[0]
 
 
 def test_yaml_keeps_what_people_mean():

@@ -32,6 +32,7 @@ from sparkdq_engine.storage.transformations import transformed_input
 from sparkdq_engine.suite import Overrides, Sink, Source, Suite, load_suite
 from sparkdq_engine.suite.documents import SuiteSource
 from sparkdq_engine.suite.instants import parse_instant
+from sparkdq_engine.suite.rules import MALFORMED_ROWS
 from sparkdq_engine.suite.secrets import Secrets
 
 log = logging.getLogger("sparkdq")
@@ -110,6 +111,8 @@ class Pipeline:
 
         read = {"the input": source} | {f"the reference {name}": place for name, place in references.items()}
         read |= {f"the reference {table}": Source(table=table) for table in suite.reference_tables}
+        own_files = [path.resolve() for path in (suite.file, *suite.modules) if path]
+        read |= {f"the suite's {path.name}": Source(path=f"file:{path}") for path in own_files}
         overlaps.refuse_overlaps(spark, sinks, read)
         writers = Sinks(workspace, sinks, suite.name, run_id)
 
@@ -211,7 +214,11 @@ def _discarded(result: RunResult, written: Mapping[str, int]) -> int | None:
     if result.invalid_rows is None:
         return None
     kept_whole = any(role.startswith("output") and rows == result.row_count for role, rows in written.items())
+    if kept_whole:
+        # Only the quarantine keeps a malformed line's text.
+        malformed = sum(each.failed_count for each in result.validation_results if each.rule_type == MALFORMED_ROWS)
+        return min(malformed, max(result.invalid_rows - written.get("invalid", 0), 0))
     # A run that wrote neither side has left every row where it was.
-    if kept_whole or not written.keys() & {"valid", "invalid"}:
+    if not written.keys() & {"valid", "invalid"}:
         return 0
     return max(result.invalid_rows - written.get("invalid", 0), 0)

@@ -6,6 +6,7 @@ Argument checking, the JSON Schema and the reference page all derive from these.
 from __future__ import annotations
 
 import ipaddress
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, timezone
@@ -186,7 +187,8 @@ def _ddl(value: Any) -> str:
             f"`{each.name.replace('`', '``')}` {each.dataType.simpleString()}{'' if each.nullable else ' NOT NULL'}"
             for each in value.fields
         )
-    return _name(value)
+    # Spark takes these only in a table's definition.
+    return re.sub(r"(?i)\b(var)?char\s*\(\s*\d+\s*\)", "STRING", _name(value))
 
 
 _STRING = {"type": "string"}

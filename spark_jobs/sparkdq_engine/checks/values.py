@@ -33,6 +33,8 @@ class Filled(str):
     foreign_sql: str | None
     #: The text for results, with environment variables unexpanded.
     shown: str
+    #: The values that were put in.
+    values: tuple[str, ...]
 
 
 class Pending(str):

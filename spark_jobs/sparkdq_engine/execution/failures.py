@@ -21,6 +21,8 @@ _CRASH = re.compile(
 )
 _CONDITION = re.compile(r"(?:^|: )\[([A-Z][A-Z_0-9]+(?:\.[A-Z_0-9]+)?)\]", re.MULTILINE)
 _THROWN = re.compile(r"(?:^|: )(?:[\w$]+\.)*([A-Z]\w*(?:Exception|Error))\b(?=:? ?(.*))", re.MULTILINE)
+#: Errors about one value. They quote it, and so nothing past their name is read, let alone shown.
+_ABOUT_A_VALUE = re.compile(r"CAST_|USER_RAISED|DIVIDE_|ARITHMETIC_|NUMERIC_|INVALID_|CANNOT_PARSE|MALFORMED_|PYTHON_")
 _CAUSES = {
     "CAST_INVALID_INPUT": "a value cannot be cast; try_cast gives null instead",
     "USER_RAISED_EXCEPTION": "the expression raised an error",
@@ -43,13 +45,18 @@ def _text(error: BaseException) -> str:
     return f"{error}\n{getattr(error, '_stackTrace', None) or getattr(error, 'stackTrace', None) or ''}"
 
 
+def _is_about_a_value(text: str) -> bool:
+    condition = _CONDITION.search(text)
+    return bool(condition and _ABOUT_A_VALUE.match(condition[1])) and "Python worker exited" not in text
+
+
 def is_static(error: BaseException) -> bool:
     """Whether it came before any row was read."""
     return isinstance(error, RuleError | AnalysisException | ParseException)
 
 
 def is_crash(error: BaseException) -> bool:
-    if is_static(error):
+    if is_static(error) or _is_about_a_value(_text(error)):
         return False
     lost_contact = type(error).__name__ in ("Py4JNetworkError", "Py4JError", "RetriesExceeded")
     return lost_contact or isinstance(error, SparkDQError | OSError | MemoryError) or bool(_CRASH.search(_text(error)))
@@ -79,10 +86,12 @@ def _describe_sparks(error: BaseException) -> str:
         words.append(file[1])
     thrown = [each for each in _THROWN.findall(text) if each[0] not in ("SparkException", "PythonException")]
     kind, message = thrown[-1] if thrown else (type(error).__name__, "")
+    if _is_about_a_value(text):
+        return ": ".join([*words, kind] if "PYTHON_" in words[0] else words)
     if _SAFE_TO_QUOTE.search(kind):
         words.append(f"{kind}: {message[:300]}")
-    elif not condition or file or condition[1].startswith("PYTHON"):
+    elif not condition or file:
         words.append(kind)
     if (harmless := _HARMLESS.search(text)) and harmless[1] not in " ".join(words):
-        words.append(harmless[1][:300])
+        words.append(harmless[1][:300] + "; for another kind of file, set format" * ("Parquet" in harmless[1]))
     return ": ".join(words)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -11,11 +12,14 @@ from urllib.parse import unquote
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 
-from sparkdq_engine.storage.hadoop import FileSystem
+from sparkdq_engine.storage.conforming import in_order_of, in_types_of
+from sparkdq_engine.storage.hadoop import FileSystem, without_globbing
 from sparkdq_engine.storage.staging import Staging
 from sparkdq_engine.storage.writing import Writer
 
 FOLDER_FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text")
+_TYPED_OR_ORDERED = ("parquet", "orc", "avro", "csv")
+_WRITTEN_HERE = re.compile(r"part-[0-9a-f]{20}-")
 
 
 @dataclass
@@ -66,7 +70,27 @@ class FolderWriter(Writer):
                     f"holds files that are not partitioned by [{', '.join(wanted)}]; Spark could not read both"
                 )
 
+    def _like_the_others(self, frame: DataFrame) -> DataFrame:
+        """The files of one folder must agree, as Spark reads them all by one of them."""
+        sink, uri = self.sink, self._system.uri
+        files = [] if self._replaces_all or sink.format not in _TYPED_OR_ORDERED else self._system.data_files(uri)
+        other = next((file for file in files if not self._is_own(file)), None)
+        is_plain_report = self.role == "report" and not sink.columns and not sink.transformations
+        if other is None or (is_plain_report and _WRITTEN_HERE.match(PurePosixPath(other).name)):
+            return frame
+        reader = self.spark.read.format(sink.format or "").options(header=True).options(**sink.options)
+        stored = reader.load(without_globbing(f"{uri}/{other}"))
+        if sink.format != "csv":
+            nested = {name.lower(): kind for name, kind in stored.dtypes if "<" in kind}
+            if changed := [name for name, kind in frame.dtypes if nested.get(name.lower(), kind) != kind]:
+                raise self.refusal(f"holds {changed[0]} with another type; write to a new folder")
+            return in_types_of(frame, stored, sink.label)
+        if (sink.option("header") or "true").lower() != "true" or not stored.columns:
+            return frame
+        return in_order_of(frame, [*stored.columns, *sink.partition_by], sink.label)
+
     def stage(self, frame: DataFrame) -> int:
+        frame = self._like_the_others(frame)
         self._staging.open()
         seen = Observation()
         self.writer(frame.observe(seen, F.expr("count(*) AS rows"))).save(self._staging.new)

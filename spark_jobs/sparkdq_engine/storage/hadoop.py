@@ -71,6 +71,9 @@ class FileSystem:
     def is_file(self, uri: str) -> bool:
         return bool(self._system.isFile(self._path(uri)))
 
+    def has_matches(self, pattern: str) -> bool:
+        return len(self._system.globStatus(self._path(pattern)) or ()) > 0
+
     def modified(self, uri: str) -> float:
         return float(self._system.getFileStatus(self._path(uri)).getModificationTime()) / 1000
 

@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 
 from sparkdq_engine.errors import InputMissingError
 from sparkdq_engine.execution.workspace import is_remote
+from sparkdq_engine.storage.conforming import in_types_of
 from sparkdq_engine.storage.hadoop import java_class
 from sparkdq_engine.storage.sources import naming_missing
 from sparkdq_engine.storage.transformations import columns_named
@@ -41,7 +42,9 @@ class JdbcWriter(DirectWriter):
             raise self.occupied()
 
     def stage(self, frame: DataFrame) -> int:
-        if self.sink.mode == "overwrite" and self._stored() is not None:
+        if (stored := self._stored()) is not None:
+            frame = in_types_of(frame, stored, self._table)
+        if self.sink.mode == "overwrite" and stored is not None:
             schema, dot, _ = self._table.rpartition(".")
             # Named after the run, so that its next try replaces what a killed one left.
             self._staged = f"{schema}{dot}sparkdq_{self.owner}"

@@ -8,13 +8,17 @@ from contextlib import contextmanager
 
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
+from sparkdq_engine.checks.sql import quote
 from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError
 from sparkdq_engine.execution.workspace import Workspace, is_remote
+from sparkdq_engine.storage.conforming import in_types_of
 from sparkdq_engine.storage.connectors import naming_missing_connector
-from sparkdq_engine.storage.hadoop import FileSystem
+from sparkdq_engine.storage.hadoop import FileSystem, is_hidden, without_globbing
 from sparkdq_engine.storage.text.csv_reader import read_csv
 from sparkdq_engine.storage.text.json_reader import read_json
+from sparkdq_engine.storage.text.lines import declared_schema
 from sparkdq_engine.storage.transformations import transformed, transformed_input
 from sparkdq_engine.suite import Source
 
@@ -77,13 +81,31 @@ def _load(source: Source, workspace: Workspace) -> DataFrame:
         return spark.read.format("jdbc").options(**options).options(**source.options).load()
     if source.table:
         return spark.read.options(**source.options).table(source.table)
+    if source.format in ("csv", "json", "parquet", "orc") and source.path and not is_remote(spark):
+        _check_folder(FileSystem(spark, source.path), source)
     if source.format in ("csv", "json"):
         return (read_csv if source.format == "csv" else read_json)(source, workspace)
     reader = spark.read.format(source.format or "parquet")
-    if source.format in ("parquet", "orc") and source.path and not is_remote(spark):
-        system = FileSystem(spark, source.path)
-        if system.exists(f"{system.uri}/_delta_log"):
-            raise StorageError(f"{source.path} is a Delta table, whose files include deleted rows; set format: delta")
-        # Otherwise one file decides the columns, and those that only the others have are dropped.
-        reader = reader.option("mergeSchema", True)
-    return (reader.schema(source.schema) if source.schema else reader).options(**source.options).load(source.path)
+    if source.format not in ("parquet", "orc"):
+        return (reader.schema(source.schema) if source.schema else reader).options(**source.options).load(source.path)
+    # Otherwise one file decides the columns, and those that only the others have are dropped.
+    frame = reader.option("mergeSchema", True).options(**source.options).load(source.path)
+    if not (declared := declared_schema(spark, source)):
+        return frame
+    # Spark would read a column that the files lack as nulls, which pass most rules.
+    stored, names = {name.lower() for name in frame.columns}, {name.lower() for name in declared.names}
+    if missing := [name for name in declared.names if name.lower() not in stored]:
+        raise StorageError(f"{source.label} lacks {shown(missing)}, which the schema has")
+    frame = in_types_of(frame, spark.createDataFrame([], declared), "the schema")
+    return frame.select(*map(quote, [*declared.names, *(name for name in frame.columns if name.lower() not in names)]))
+
+
+def _check_folder(system: FileSystem, source: Source) -> None:
+    names = system.names(system.uri)
+    if "_delta_log" in names:
+        raise StorageError(f"{source.label} is a Delta table, whose files include deleted rows; set format: delta")
+    if source.option("recursiveFileLookup") or all(is_hidden(name) or "=" in name for name in names):
+        return
+    if system.has_matches(f"{without_globbing(system.uri)}/[^_.]*/[^_.]*"):
+        problem = "has files in subfolders, which Spark would pass over"
+        raise StorageError(f"{source.label} {problem}; set the option recursiveFileLookup to true, or to false")

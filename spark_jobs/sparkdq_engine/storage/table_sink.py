@@ -9,7 +9,8 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
-from sparkdq_engine.errors import InputMissingError, StorageError, SuiteError
+from sparkdq_engine.errors import InputMissingError, StorageError
+from sparkdq_engine.storage.conforming import in_order_of, in_types_of
 from sparkdq_engine.storage.hadoop import setting
 from sparkdq_engine.storage.sources import naming_missing
 from sparkdq_engine.storage.writing import DirectWriter
@@ -35,17 +36,10 @@ def table_details(spark: SparkSession, table: str) -> dict[str, str]:
     return {row[0]: row[1] for row in spark.sql(f"DESCRIBE TABLE EXTENDED {_identifier(_name_parts(table))}").collect()}
 
 
-def _in_table_order(frame: DataFrame, table: str) -> DataFrame:
-    """``insertInto`` goes by position."""
-    wanted = frame.sparkSession.table(table).columns
-    if different := {name.lower() for name in wanted} ^ {name.lower() for name in frame.columns}:
-        raise SuiteError(f"the table {table} and the rows for it differ in the columns {shown(sorted(different))}")
-    return frame.select(*map(sql.quote, wanted))
-
-
 def replace_rows(frame: DataFrame, table: str) -> None:
     """Overwrites a table. Spark deletes a plain one's files first, so the new rows are made whole elsewhere before."""
-    spark, frame = frame.sparkSession, _in_table_order(frame, table)
+    spark = frame.sparkSession
+    frame = in_order_of(frame, spark.table(table).columns, table)
     with setting(spark, _OVERWRITE_MODE, "static"):
         if table_details(spark, table).get("Provider", "").lower() in TABLE_FORMATS:
             frame.write.insertInto(table, overwrite=True)
@@ -94,8 +88,8 @@ class TableWriter(DirectWriter):
                 )
 
     def stage(self, frame: DataFrame) -> int:
-        if self.sink.table and self.sink.format != "delta" and self._stored() is not None:
-            frame = _in_table_order(frame, self.sink.table)
+        if self.sink.table and self.sink.format != "delta" and (stored := self._stored()) is not None:
+            frame = in_types_of(in_order_of(frame, stored.columns, self.sink.table), stored, self.sink.table)
         return super().stage(frame)
 
     def publish(self) -> None:

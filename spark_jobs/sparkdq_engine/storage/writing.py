@@ -66,6 +66,9 @@ class Writer(ABC):
                 else frame
             )
         writer = frame.write.format(self.sink.format) if self.sink.format else frame.write
+        if self.sink.format == "csv" and len(frame.columns) - len(self.sink.partition_by) == 1:
+            # A lone null would be an empty line, which Spark does not write.
+            writer = writer.option("quoteAll", True)
         writer = writer.options(**_UNCHANGED_VALUES.get(self.sink.format or "", {})).options(**self.sink.options)
         partitioned = self.sink.partition_by and self.sink.format != "jdbc"
         return writer.partitionBy(*self.sink.partition_by) if partitioned else writer

@@ -109,6 +109,7 @@ class _Loading:
         else:
             documents.check_size(source, "suite")
             name, self.raw = "suite", source
+        self.file = documents.local_path(source) if isinstance(source, str | os.PathLike) else None
         self.spot = self.block_spot = Spot(name)
         self.top: dict[str, Any] = {}
         self.block: dict[str, Any]
@@ -136,7 +137,9 @@ class _Loading:
         self.reader.finish()
         name = self.top.get("name") or PurePath(self.spot.file).stem
         return Suite(
-            name=getattr(name, "shown", name),
+            # Each table of a file is a pipeline of its own, with its own files and history.
+            name=".".join(filter(None, [getattr(name, "shown", name), self.overrides.select])),
+            file=self.file,
             rules=tuple(rules),
             on_failure=on_failure,
             tolerance=self.block.get("tolerance"),

@@ -137,6 +137,8 @@ class Suite:
     sinks: Mapping[str, Sink] = field(default_factory=dict)
     #: The catalog tables that rules name.
     reference_tables: tuple[str, ...] = ()
+    #: Where the suite itself is kept, if on this machine.
+    file: Path | None = None
     #: The files and packages of users' own rules.
     modules: list[Path] = field(default_factory=list)
     #: Whether the rules are in a table that could not be read yet.

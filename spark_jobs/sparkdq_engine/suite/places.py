@@ -20,6 +20,7 @@ from sparkdq_engine.checks.arguments import (
     choice,
     list_of,
     map_of,
+    whole_number,
 )
 from sparkdq_engine.checks.values import Filled, Pending
 from sparkdq_engine.errors import did_you_mean
@@ -31,6 +32,17 @@ _EXTENSIONS = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"}
 }
 _EXTENSION = re.compile(r"\.(\w+)(?:\.(?:gz|bz2|zst|deflate|lz4|snappy))?/?$")
 _JDBC_SQL_OPTIONS = ("query", "dbtable", "preparequery", "sessioninitstatement")
+_CSV_SWITCHES = "header inferSchema ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace recursiveFileLookup"
+_CSV_NAMES = (
+    f"{_CSV_SWITCHES} skip_rows skipRows sep delimiter quote escape comment encoding charset decimal thousands "
+    "dateFormat timestampFormat nullValue emptyValue lineSep maxColumns pathGlobFilter basePath modifiedBefore "
+    "modifiedAfter mode multiLine enforceSchema maxCharsPerColumn samplingRatio"
+).split()
+_CSV_OPTIONS: dict[str, Kind | None] = {
+    **dict.fromkeys(map(str.lower, _CSV_NAMES)),
+    **dict.fromkeys(_CSV_SWITCHES.lower().split(), BOOLEAN),
+    **dict.fromkeys(("skip_rows", "skiprows"), whole_number(0, 10_000)),
+}
 _NAME_MAP = map_of(NAME, "map")
 
 
@@ -161,9 +173,15 @@ def read_source(reader: Reader, raw: Any, spot: Spot) -> Source:
     source = Source(**_read_place(reader, raw, SOURCE_KEYS, spot))
     if source.schema and source.table:
         reader.refuse(spot.at("schema", raw), "a table has a schema of its own; use a cast transformation")
-    skipped = source.option("skip_rows", "skipRows")
-    if skipped and not isinstance(skipped, Pending) and not skipped.isdecimal():
-        reader.refuse(spot.at("options", raw), "skip_rows must be a whole number")
+    if source.format in ("xlsx", "xls"):
+        reader.refuse(spot, "Spark cannot read a workbook by itself; save it as CSV, or name a connector in format")
+    for name, value in source.options.items() if source.format == "csv" else ():
+        here = spot.at("options", raw).at(name)
+        # An option that is silently passed over would misread the file. Those with a dot are Hadoop's.
+        if name.lower() not in _CSV_OPTIONS and "." not in name:
+            reader.refuse(here, f"unknown option {name!r}{did_you_mean(name, _CSV_NAMES)}")
+        elif kind := _CSV_OPTIONS.get(name.lower()):
+            reader.value(kind, value, here)
     return source
 
 
@@ -173,6 +191,8 @@ def read_sink(reader: Reader, raw: Any, spot: Spot, role: str) -> Sink:
     given = _read_place(reader, raw, keys, spot)
     if publishes and given.get("write_on_failure"):
         reader.refuse(spot.at("write_on_failure", raw), "would publish failed data; it is for the report and rejects")
+    if any(not value.strip(" /.") or ".." in value.split("/") for value in getattr(given.get("path"), "values", ())):
+        reader.refuse(spot, "a variable in the path is empty or holds '..', so the path is another folder's")
     if given.get("format") == "jdbc" and not given.get("table"):
         reader.refuse(spot, "a JDBC sink needs a table")
     given.setdefault("annotate", role == "invalid")

@@ -81,6 +81,7 @@ def _filled(template: str, known: Mapping[str, str]) -> Filled:
     filled = Filled(put(template))
     filled.sql, filled.foreign_sql = as_sql(_in_spark_sql), as_sql(_in_foreign_sql)
     filled.shown = put(template, names=[name for name in known if not name.startswith("env.")])
+    filled.values = tuple(known.values())
     return filled
 
 

@@ -60,7 +60,8 @@ def against_thresholds(
         if len(rows.earlier) < compare_to.min_runs:
             return _too_early(verdict, len(rows.earlier), compare_to)
         change, words = _change(value, rows.earlier)
-        return _graded(replace(verdict, found=f"{verdict.found}, {words}"), change, must_be, warn)
+        verdict = _graded(replace(verdict, found=f"{verdict.found}, {words}"), change, must_be, warn)
+        return replace(verdict, required=f"{verdict.required} (to accept a new level, set compare_to.since)")
 
     return Assessment(required, metric.measurements, judge, metric.offenders)
 

@@ -58,7 +58,9 @@ class CellTypes:
             return cell
         if target.family == "float":
             special = sql.matches(cell, "NaN|[+-]?Inf(?:inity)?")
-            return f"IF({special}, try_cast({cell} AS {type_name}), {read_number(number, type_name)})"
+            finite = f"abs(try_cast({number} AS {type_name})) < double('Infinity')"
+            value = sql.only_if(finite, read_number(number, type_name))
+            return f"coalesce({value}, IF({special}, try_cast({cell} AS {type_name}), NULL))"
         if target.base_type == "decimal":
             fits = sql.matches(number, rf"[+-]?(?=\.?[0-9])[0-9]*(?:\.[0-9]{{0,{target.digits[1]}}}0*)?")
             exponent = f"try_cast({number} AS {type_name}) = {read_number(number, 'DOUBLE')} AND {number} ILIKE '%e%'"
@@ -69,10 +71,24 @@ class CellTypes:
         if target.is_instant:
             return self._instant(cell, type_name)
         if target.base_type in ("array", "map", "struct"):
-            return f"from_json({cell}, {sql.text(type_name)})"
+            return sql.only_if(f"get_json_object({cell}, '$') IS NOT NULL", f"from_json({cell}, {sql.text(type_name)})")
         return f"try_cast({cell} AS {type_name})"
 
-    def misfit(self, name: str, type_name: str) -> str:
+    def as_declared(
+        self, cells: DataFrame, names: Mapping[str, str], declared: Mapping[str, str]
+    ) -> tuple[DataFrame, dict[str, str]]:
+        """Adds the typed cells, and says in ``_reason`` which does not fit. Gives each cell's expression too."""
+        targets = {cell: declared[name] for cell, name in names.items() if declared.get(name, "string") != "string"}
+        typed = cells.selectExpr("*", *(f"{self.typed(cell, kind)} AS {cell}_typed" for cell, kind in targets.items()))
+        misfits = [
+            sql.only_if(f"{cell}_typed IS NULL AND trim({cell}) != ''", sql.text(self._misfit(names[cell], kind)))
+            for cell, kind in targets.items()
+        ]
+        reason = f"coalesce({', '.join(['_reason', *misfits])}) AS _reason"
+        others = [sql.quote(name) for name in typed.columns if name != "_reason"]
+        return typed.selectExpr(*others, reason), {cell: f"{cell}_typed" if cell in targets else cell for cell in names}
+
+    def _misfit(self, name: str, type_name: str) -> str:
         target = Term("", type_name)
         option = "dateFormat" if type_name == "date" else "timestampFormat" if target.is_instant else ""
         hint = "decimal and thousands" if target.is_number else option

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 from pyspark.sql import DataFrame
@@ -27,27 +27,29 @@ def read_csv(source: Source, workspace: Workspace) -> DataFrame:
     lines = text_lines.read_lines(spark, source)
     folders = text_lines.partition_columns(lines)
     schema = declared_schema(spark, source)
-    declared = {field.name: field.dataType.simpleString() for field in schema or () if field.name not in folders}
+    declared_types = {field.name: field.dataType.simpleString() for field in schema or ()}
+    declared = [name for name in declared_types if name not in folders]
     head = text_lines.head(lines, source, declared_dialect(source).skipped)
-    dialect = settled_dialect(source, head, list(declared)) if head else None
+    dialect = settled_dialect(source, head, declared) if head else None
     found = batches(lines, head, dialect, source, workspace) if dialect and dialect.cells(head) else []
     if not (dialect and found):
         return text_lines.empty(lines, source, schema)
 
-    layouts = [_layout(batch, dialect, list(declared), head) for batch in found]
+    layouts = [_layout(batch, dialect, declared, head) for batch in found]
     names = list(dict.fromkeys([*declared, *filter(None, layouts[0])]))
     for batch, layout in zip(found, layouts, strict=True):
         if {name.lower() for name in layout if name} != {name.lower() for name in names}:
             raise StorageError(f"{batch.file} and {found[0].file} have different columns; read them apart")
+    folders = [name for name in folders if name.lower() not in map(str.lower, names)]
     parsed = [
         _cells(batch, layout, names, folders, dialect, source) for batch, layout in zip(found, layouts, strict=True)
     ]
     cells = reduce(DataFrame.union, parsed)
 
-    by_cell = {f"_cell{index}": name for index, name in enumerate(names)}
+    by_cell = {f"_cell{index}": name for index, name in enumerate([*names, *folders])}
     types = CellTypes(source)
     if declared:
-        cells, columns = _as_declared(cells, by_cell, declared, types)
+        cells, columns = types.as_declared(cells, by_cell, declared_types)
     elif (source.option("inferSchema") or "").lower() == "false":
         columns = {cell: cell for cell in by_cell}
     else:
@@ -56,10 +58,7 @@ def read_csv(source: Source, workspace: Workspace) -> DataFrame:
         # Misplaced cells of malformed lines must not turn a column into text.
         inferred = types.inferred(cells.where("_reason IS NULL"), open_cells, dialect.separator, workspace)
         columns = {cell: inferred.get(cell, cell) for cell in by_cell}
-    named = [(columns[cell], name) for cell, name in by_cell.items()]
-    return with_raw_text(
-        cells, LINE, "_reason", named + [(sql.quote(name), name) for name in folders if name not in names]
-    )
+    return with_raw_text(cells, LINE, "_reason", [(columns[cell], name) for cell, name in by_cell.items()])
 
 
 def _layout(batch: Batch, dialect: Dialect, declared: Sequence[str], head: Sequence[str]) -> Sequence[str | None]:
@@ -86,26 +85,12 @@ def _cells(
     position = {name.lower(): index for index, name in enumerate(layout) if name}
     stray = [f"_parsed.f{index} IS NOT NULL" for index, name in enumerate(layout) if name is None]
     misshapen = sql.any_of(["_parsed.misshapen IS NOT NULL", *stray])
+    repeats_header = f"{LINE} = {sql.text(batch.header)}" if batch.header and len(layout) > 1 else "false"
     expected = f"does not have {values.counted(len(layout), 'field')} with {dialect.separator!r} between them"
     return parsed.selectExpr(
         *(f"_parsed.f{position[name.lower()]} AS _cell{index}" for index, name in enumerate(names)),
         f"CASE WHEN NOT {dialect.is_well_quoted(LINE)} THEN {sql.text(_BAD_QUOTES)} "
-        f"WHEN {misshapen} THEN {sql.text(expected)} END AS _reason",
+        f"WHEN {repeats_header} THEN 'repeats the header' WHEN {misshapen} THEN {sql.text(expected)} END AS _reason",
         LINE,
-        *carried,
+        *(f"{name} AS _cell{index}" for index, name in enumerate(carried, len(names))),
     )
-
-
-def _as_declared(
-    cells: DataFrame, names: Mapping[str, str], declared: Mapping[str, str], types: CellTypes
-) -> tuple[DataFrame, dict[str, str]]:
-    """Columns that the schema does not name stay text."""
-    targets = {cell: declared[name] for cell, name in names.items() if declared.get(name, "string") != "string"}
-    typed = cells.selectExpr("*", *(f"{types.typed(cell, target)} AS {cell}_typed" for cell, target in targets.items()))
-    misfits = [
-        sql.only_if(f"{cell}_typed IS NULL AND trim({cell}) != ''", sql.text(types.misfit(names[cell], target)))
-        for cell, target in targets.items()
-    ]
-    reason = f"coalesce({', '.join(['_reason', *misfits])}) AS _reason"
-    others = [sql.quote(name) for name in typed.columns if name != "_reason"]
-    return typed.selectExpr(*others, reason), {cell: f"{cell}_typed" if cell in targets else cell for cell in names}

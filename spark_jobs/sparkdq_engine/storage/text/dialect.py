@@ -134,6 +134,8 @@ def _fitness(dialect: Dialect, head: Sequence[str], declared: Sequence[str]) -> 
     records = dialect.cells(head) or [[]]
     width, times = Counter(map(len, records)).most_common(1)[0]
     names_fit = bool(declared) and {name.lower() for name in declared} <= {cell.lower() for cell in records[0]}
+    if declared and not dialect.has_header:
+        names_fit = width == len(declared)
     return names_fit, width == len(records[0]) > 1, times * (width > 1)
 
 

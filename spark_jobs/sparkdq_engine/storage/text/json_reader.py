@@ -5,19 +5,22 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from pyspark.sql import DataFrame
-from pyspark.sql.types import StringType, StructField, StructType
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql.types import ArrayType, DataType, StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import StorageError
 from sparkdq_engine.execution.workspace import Workspace, unique
+from sparkdq_engine.storage.hadoop import setting
 from sparkdq_engine.storage.text import lines as text_lines
+from sparkdq_engine.storage.text.cell_types import CellTypes
 from sparkdq_engine.storage.text.lines import FILE, LINE, UNDECODABLE, charset, with_raw_text
 from sparkdq_engine.suite import Source
 
 _CORRUPT = "_corrupt_record"
 #: A number with more digits than a double holds.
-_LONG_FRACTION = r"[:,\[]\s*-?(?=[0-9.]{17})[0-9]+\.[0-9]"
+_LONG_FRACTION = r"[:,\[]\s*-?(?:0\.0*+[0-9]{18}|(?=[0-9.]{19})[1-9][0-9]*\.[0-9])"
 _OWN_OPTIONS = ("mode", "multiline", "columnnameofcorruptrecord", "encoding", "charset", "samplingratio")
 
 
@@ -53,22 +56,64 @@ def read_json(source: Source, workspace: Workspace) -> DataFrame:
     options = {name: value for name, value in source.options.items() if name.lower() not in _OWN_OPTIONS}
     if charset(source) != "UTF-8":
         options["encoding"] = charset(source)
-    reader = spark.read.options(prefersDecimal=has_long_numbers).options(**options)
+    reader = spark.read.options(prefersDecimal=has_long_numbers and not schema).options(**options)
     reader = reader.options(multiLine=is_document, mode="PERMISSIVE", columnNameOfCorruptRecord=_CORRUPT)
-    found = [field for field in reader.json(source.path or "").schema if field.name != _CORRUPT]
-    if not found and schema is None:
-        raise StorageError(f"{source.label} holds no JSON objects")
-    fields, names = _as_declared(found, schema, source)
+    fields, names = _as_declared(_found_fields(spark, reader, source), schema, source)
+    # Spark rounds, wraps and guesses to make a value fit, so plain values are read as text and typed like CSV cells.
+    # Before version 4, a number's text passes through a double.
+    keeps_digits = not has_long_numbers or spark.version >= "4"
+    kinds = {field.name: Term("", field.dataType.simpleString()) for field in schema or ()}
+    checked = {
+        name: kind.type
+        for name, kind in kinds.items()
+        if kind.family != "other" and (keeps_digits or not kind.is_number)
+    }
+    fields = [
+        StructField(field.name, StringType()) if name in checked else field
+        for field, name in zip(fields, names, strict=True)
+    ]
     frame = reader.schema(StructType([*fields, StructField(_CORRUPT, StringType())])).json(source.path or "")
     # Which lines count as corrupt depends on the columns that are read, unless all of them are.
     workspace.pin(frame := unique(frame))
     if is_document and frame.where(f"{_CORRUPT} IS NOT NULL").head():
         problem = "a record is no object or does not fit the schema, and in one document it cannot be set apart"
         raise StorageError(f"{source.label}: {problem}; mend it, or use JSON Lines")
-    reason = sql.only_if(f"{_CORRUPT} IS NOT NULL", "'is not a JSON object that fits the schema'")
-    return with_raw_text(
-        frame, _CORRUPT, reason, [(sql.quote(field.name), name) for field, name in zip(fields, names, strict=True)]
+    by_cell = {f"_cell{index}": name for index, name in enumerate(names)}
+    keys = [sql.quote(field.name) for field in fields]
+    cells = frame.selectExpr(
+        *(f"{key} AS {cell}" for key, cell in zip(keys, by_cell, strict=True)),
+        f"IF({_CORRUPT} IS NULL, NULL, 'is not a JSON object that fits the schema') AS _reason",
+        _CORRUPT,
     )
+    cells, columns = CellTypes(source).as_declared(cells, by_cell, checked)
+    record = ", ".join(f"{cell} AS {key}" for key, cell in zip(keys, by_cell, strict=True))
+    raw = f"coalesce({_CORRUPT}, to_json(struct({record})))"
+    return with_raw_text(cells, raw, "_reason", [(columns[cell], name) for cell, name in by_cell.items()])
+
+
+def _found_fields(spark: SparkSession, reader: DataFrameReader, source: Source) -> list[StructField]:
+    try:
+        # Otherwise "id" and "ID" become one column, in which the records of one spelling are null.
+        with setting(spark, "spark.sql.caseSensitive", "true"):
+            found = reader.json(source.path or "").schema
+    except Exception as error:
+        if "NEGATIVE_SCALE" in str(error):
+            raise StorageError(f"{source.label} has numbers that are too long for a double; give a schema") from None
+        if "COLUMN_ALREADY_EXISTS" in str(error):
+            raise StorageError(f"{source.label}: a record has the same key twice") from None
+        raise
+    _refuse_twins(found, source)
+    return [field for field in found if field.name != _CORRUPT]
+
+
+def _refuse_twins(data_type: DataType, source: Source) -> None:
+    if isinstance(data_type, ArrayType):
+        _refuse_twins(data_type.elementType, source)
+    elif isinstance(data_type, StructType):
+        if len({name.lower() for name in data_type.names}) < len(data_type):
+            raise StorageError(f"{source.label}: some keys differ only in case; spell them alike")
+        for field in data_type:
+            _refuse_twins(field.dataType, source)
 
 
 def _survey(texts: DataFrame, source: Source, is_document: bool) -> bool:
@@ -95,8 +140,8 @@ def _as_declared(
 ) -> tuple[list[StructField], list[str]]:
     """The fields to read, and their names. Spark matches JSON keys by case, and gives nulls for those that differ."""
     spelling = {field.name.lower(): field.name for field in found}
-    if len(spelling) < len(found):
-        raise StorageError(f"{source.label}: some keys differ only in case; spell them alike")
+    if not found and schema is None:
+        raise StorageError(f"{source.label} holds no JSON objects")
     declared = list(schema or ())
     fields = [StructField(spelling.get(field.name.lower(), field.name), field.dataType) for field in declared]
     others = [field for field in found if field.name not in {each.name for each in fields}]

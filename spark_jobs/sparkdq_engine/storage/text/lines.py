@@ -40,9 +40,11 @@ def charset(source: Source) -> str:
 
 def read_lines(spark: SparkSession, source: Source, *, whole_files: bool = False) -> DataFrame:
     """Each line with its file, and with the columns that partition folders give."""
-    options = {name: value for name, value in source.options.items() if name.lower() in _LISTING_OPTIONS}
+    options = {name: value for name, value in source.options.items() if name.lower() in _LISTING_OPTIONS or "." in name}
     recoded = charset(source) != "UTF-8"
-    files = spark.read.options(**options).text(source.path or "", wholetext=whole_files or recoded)
+    # Spark would read the folder store=007 as the number 7.
+    with setting(spark, "spark.sql.sources.partitionColumnTypeInference.enabled", "false"):
+        files = spark.read.options(**options).text(source.path or "", wholetext=whole_files or recoded)
     if not files.inputFiles():
         raise InputMissingError(f"{source.label} holds no files")
     rest = [

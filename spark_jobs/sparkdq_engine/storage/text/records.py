@@ -77,7 +77,7 @@ def _in_order(lines: DataFrame, dialect: Dialect, spanning: bool, source: Source
     )
     if len(headers) > _MOST_HEADERS:
         raise StorageError(
-            f"{source.label}: the files have over {_MOST_HEADERS} different headers; if they have none, set header: false"
+            f"{source.label}: the files have over {_MOST_HEADERS} different headers; set header: false for none"
         )
     return [
         Batch(records.where(~F.col("_first") & (F.col("_header") == F.lit(header))), header, file)
