@@ -24,6 +24,7 @@ from sparkdq_engine.results import ReportRow, RunResult, worst_first
 from sparkdq_engine.storage import overlaps, report
 from sparkdq_engine.storage.connectors import connected
 from sparkdq_engine.storage.files import fetched, write_text
+from sparkdq_engine.storage.footers import statistics_of
 from sparkdq_engine.storage.rule_store import read_rule_table
 from sparkdq_engine.storage.sinks import Delivery, Sinks
 from sparkdq_engine.storage.sources import read_input, read_reference
@@ -125,6 +126,7 @@ class Pipeline:
             now,
             self.started,
             stability_of,
+            statistics_of(frame),
             {name: read_reference(place, workspace) for name, place in references.items()},
             {rule.code: report.earlier_metrics(history, rule.code, rule.drift) for rule in suite.rules if rule.drift},
         )

@@ -13,6 +13,7 @@ from sparkdq_engine.execution.evaluation import Circumstances, Evaluation
 from sparkdq_engine.execution.workspace import Workspace
 from sparkdq_engine.results import Severity, ValidationResult, worst
 from sparkdq_engine.storage.files import fetched
+from sparkdq_engine.storage.footers import statistics_of
 from sparkdq_engine.storage.rule_store import read_rule_table
 from sparkdq_engine.storage.stability import stability_of
 from sparkdq_engine.suite import Overrides, Suite, load_rules
@@ -31,7 +32,9 @@ class Run:
     ) -> None:
         started = datetime.now(timezone.utc)
         self.run_id = uuid.uuid4().hex
-        circumstances = Circumstances(self.run_id, parse_instant(now or started), started, stability_of, references)
+        circumstances = Circumstances(
+            self.run_id, parse_instant(now or started), started, stability_of, statistics_of(df), references
+        )
         self._workspace = Workspace(df.sparkSession)
         try:
             self._evaluation = Evaluation(df, suite, self._workspace, circumstances, splits=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sparkdq_engine.checks.sql import Term
@@ -22,10 +23,19 @@ class Aggregate:
 
 
 @dataclass(frozen=True)
+class Bounds:
+    column: str
+    low: Fraction | None
+    high: Fraction | None
+
+
+@dataclass(frozen=True)
 class Count:
     """The number of rows for which a predicate is true."""
 
     predicate: str
+    #: Set when the predicate means just "outside these", so that a column's known ends can settle it.
+    outside: Bounds | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -93,10 +103,11 @@ class Offenders:
     #: An expression for the reason, when it differs from row to row.
     reason_sql: str | None = None
     only_if_broken: bool = False
+    outside: Bounds | None = None
 
     @property
     def count(self) -> Measurement:
-        return self.counter or Count(self.predicate)
+        return self.counter or Count(self.predicate, self.outside)
 
 
 @dataclass(frozen=True)

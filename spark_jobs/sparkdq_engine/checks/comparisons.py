@@ -27,6 +27,7 @@ OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
     "!=": operator.ne,
 }
+_SUFFIXES = {"tinyint": "Y", "smallint": "S", "int": "", "bigint": "L"}
 WIDE_DECIMAL = "decimal(38,18)"
 
 
@@ -49,6 +50,8 @@ def compare(term: Term, op: str, other: Operand) -> str:
 
 
 def between(term: Term, low: Operand | None, high: Operand | None) -> str:
+    if term.family == "float" and isinstance(low, Fraction) and isinstance(high, Fraction):
+        return f"{term} >= {_float_literal(term.type, low)} AND {compare(term, '<=', high)}"
     return sql.all_of(compare(term, op, bound) for op, bound in ((">=", low), ("<=", high)) if bound is not None)
 
 
@@ -139,7 +142,9 @@ def _with_number(term: Term, op: str, bound: Fraction) -> str:
     if term.family == "exact":
         return _exactly(term, op, bound)
     if term.family == "float":
-        return sql.all_of([f"{term} {op} {_float_literal(term.type, bound)}", *_not_nan(term)])
+        # NaN sorts above every number, so it is neither below nor equal to one.
+        guards = [] if op in ("<", "<=", "=") else _not_nan(term)
+        return sql.all_of([f"{term} {op} {_float_literal(term.type, bound)}", *guards])
     if term.family != "text":
         return _mismatch(term, "a number")
     # Rounding to a double keeps order, so only a tie needs the digits.
@@ -152,6 +157,8 @@ def _with_number(term: Term, op: str, bound: Fraction) -> str:
 
 
 def _float_literal(type_name: str, value: Fraction) -> str:
+    if type_name == "double" and abs(value) < 10**300:
+        return f"{float(value)!r}D"
     return f"CAST('{values.exact_text(value)}' AS {type_name})"
 
 
@@ -173,6 +180,8 @@ def _exact_literal(term: Term, value: Fraction) -> str | None:
     lowest = -limit if term.type in INTEGER_BITS else 1 - limit
     if unscaled.denominator != 1 or not lowest <= unscaled < limit:
         return None
+    if term.type in _SUFFIXES:
+        return f"{value}{_SUFFIXES[term.type]}"
     return f"CAST('{values.exact_text(value)}' AS {term.type})"
 
 

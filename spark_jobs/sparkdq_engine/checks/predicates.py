@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+
 from sparkdq_engine.checks import metrics, sql
 from sparkdq_engine.checks.arguments import Columns
-from sparkdq_engine.checks.assessment import Assessment, Offenders, Repeats
+from sparkdq_engine.checks.assessment import Assessment, Bounds, Offenders, Repeats
+from sparkdq_engine.checks.comparisons import Operand, between
 from sparkdq_engine.checks.formats import matches_format
 from sparkdq_engine.checks.patterns import faster
 from sparkdq_engine.checks.rows import Rows
@@ -22,6 +25,20 @@ def contains_match(term: Term, pattern: str) -> str:
 
 def has_format(term: Term, name: str) -> str:
     return matches_format(name, sql.as_text(term).sql)
+
+
+def within_bounds(
+    rows: Rows, terms: list[Term], low: Operand | None, high: Operand | None, required: str
+) -> Assessment:
+    beyond = rows.within(f"NOT ({sql.all_of(between(term, low, high) for term in terms)})")
+    if (
+        len(terms) == 1
+        and rows.scope == "true"
+        and isinstance(low, Fraction | None)
+        and isinstance(high, Fraction | None)
+    ):
+        return Assessment(required, offenders=Offenders(beyond, outside=Bounds(terms[0].sql, low, high)))
+    return Assessment(required, offenders=Offenders(beyond))
 
 
 def unique_key(rows: Rows, columns: Columns, *, skip_nulls: bool) -> Assessment:

@@ -15,6 +15,7 @@ from sparkdq_engine.checks.rows import RAW_TEXT
 from sparkdq_engine.errors import RuleError, UntrustedSplitError, did_you_mean
 from sparkdq_engine.execution import failures
 from sparkdq_engine.execution.judging import Planned, result_of
+from sparkdq_engine.execution.known import Statistics
 from sparkdq_engine.execution.marks import ERRORS, WARNINGS, Flag, Marks, Stamp
 from sparkdq_engine.execution.measuring import ALL_ROWS, Measurer
 from sparkdq_engine.execution.rule_rows import RuleRows, Surroundings
@@ -33,6 +34,8 @@ class Circumstances:
     now: datetime
     run_time: datetime
     stability_of: Callable[[DataFrame], Stability]
+    #: What the input's files say of themselves.
+    statistics: Statistics | None = None
     references: Mapping[str, DataFrame] = field(default_factory=dict)
     #: Each rule's metric in earlier runs, by its code.
     earlier: Mapping[str, Sequence[Fraction]] = field(default_factory=dict)
@@ -47,7 +50,7 @@ class Evaluation:
         self._suite, self._workspace, self._circumstances = suite, workspace, circumstances
         self._references: dict[tuple[str | None, str | None], Table] = {}
         self.table = Table(unique(without_reasons(frame)))
-        self._measurer = Measurer(self.table, workspace)
+        self._measurer = Measurer(self.table, workspace, circumstances.statistics)
         self._surroundings = Surroundings(workspace, circumstances.now, self._reference)
         self._plans = [self._plan(rule) for rule in self._rules()]
         self.invalid_rows: int | None = None

@@ -11,6 +11,7 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.assessment import Aggregate, Call, Count, Distinct, FirstRows, Key, Measurement, Repeats
 from sparkdq_engine.checks.values import counted
 from sparkdq_engine.execution import failures, keys, scans
+from sparkdq_engine.execution.known import Statistics
 from sparkdq_engine.execution.table import Table
 from sparkdq_engine.execution.workspace import Workspace
 
@@ -20,11 +21,11 @@ ALL_ROWS = Count("true")
 
 
 class Measurer:
-    def __init__(self, table: Table, workspace: Workspace) -> None:
+    def __init__(self, table: Table, workspace: Workspace, statistics: Statistics | None) -> None:
         self.measured: dict[Measurement, Any] = {}
         #: The frames that must be readable for an error to be a rule's.
         self.sources = [table]
-        self._table, self._workspace = table, workspace
+        self._table, self._workspace, self._statistics = table, workspace, statistics
         self._readable: set[Table] = set()
 
     def blame(self, error: Exception) -> None:
@@ -50,7 +51,9 @@ class Measurer:
         wanted_keys = list(dict.fromkeys(each.key for each in wanted if isinstance(each, Distinct | Repeats)))
         cheap = [each for each in wanted if isinstance(each, Aggregate | Count)]
         cheap += [each for key in wanted_keys for each in keys.preliminaries(key) if each not in self.measured]
-        planned = scans.plan(self._table, list(dict.fromkeys(cheap)))
+        if self._statistics:
+            self.measured |= self._statistics.answers(cheap)
+        planned = scans.plan(self._table, [each for each in dict.fromkeys(cheap) if each not in self.measured])
         queries = [each for each in wanted if isinstance(each, FirstRows)]
         log.info("Measuring: %s, %s", counted(len(planned) + len(queries), "scan"), counted(len(wanted_keys), "key"))
         self._run(

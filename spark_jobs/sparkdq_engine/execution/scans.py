@@ -8,36 +8,62 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from sparkdq_engine.checks.assessment import Aggregate, Count
+from sparkdq_engine.execution.known import NULL_TEST
 from sparkdq_engine.execution.table import Lookup, Table
 
 Item = TypeVar("Item")
 
-# Past about 100 fields Spark stops generating code, and a scan gets several times slower. The sources that reach
-# here are columnar or cached, so a further scan reads only its own columns.
-_COLUMNS_A_SCAN = 40
-_AGGREGATES_A_SCAN = 80
+# Past about 100 fields Spark stops generating code, and the JVM is slow to compile a long method. The sources that
+# reach here are columnar or cached, so a further scan reads only its own columns.
+_ONE_SCAN_COLUMNS, _ONE_SCAN_AGGREGATES = 32, 80
+_COLUMNS_A_SCAN, _AGGREGATES_A_SCAN = 20, 60
 _COLUMN = re.compile(r"`[^`]*`")
+
+Scan = list[Aggregate | Count]
 
 
 def as_sql(measurement: Aggregate | Count) -> str:
     if isinstance(measurement, Aggregate):
         return measurement.sql
-    return "count(*)" if measurement.predicate == "true" else f"count_if({measurement.predicate})"
+    if measurement.predicate == "true":
+        return "count(*)"
+    if found := NULL_TEST.fullmatch(measurement.predicate):
+        return f"count({found[1]})" if found[2] else f"count(*) - count({found[1]})"
+    # count_if means the same, but costs the optimiser several rewrites.
+    return f"count(IF({measurement.predicate}, 1, NULL))"
 
 
-def plan(table: Table, measurements: Sequence[Aggregate | Count]) -> list[list[Aggregate | Count]]:
+def plan(table: Table, measurements: Sequence[Aggregate | Count]) -> list[Scan]:
     """What needs a join is scanned apart, so that the rest does not pass through a shuffle."""
-    by_joins = defaultdict(list)
+    by_joins: dict[frozenset[str], Scan] = defaultdict(list)
     for measurement in measurements:
-        text = as_sql(measurement)
-        joins = frozenset(name for name, helper in table.needed([text]).items() if isinstance(helper, Lookup))
-        by_joins[joins].append((sorted(set(_COLUMN.findall(text))), measurement))
-    scans: list[list[Aggregate | Count]] = []
-    for group in by_joins.values():
-        scans.append([])
-        read: set[str] = set()
-        for columns, measurement in sorted(group, key=lambda each: each[0]):
-            if scans[-1] and (len(read.union(columns)) > _COLUMNS_A_SCAN or len(scans[-1]) >= _AGGREGATES_A_SCAN):
+        helpers = table.needed([as_sql(measurement)])
+        by_joins[frozenset(name for name in helpers if isinstance(helpers[name], Lookup))].append(measurement)
+    return [scan for group in by_joins.values() for scan in _split(table, group)]
+
+
+def _split(table: Table, measurements: Scan) -> list[Scan]:
+    by_columns: dict[tuple[str, ...], Scan] = defaultdict(list)
+    for measurement in measurements:
+        by_columns[tuple(sorted(set(_COLUMN.findall(as_sql(measurement)))))].append(measurement)
+    if len(set().union(*by_columns)) <= _ONE_SCAN_COLUMNS and len(measurements) <= _ONE_SCAN_AGGREGATES:
+        return [measurements]
+    known = {term.sql: (term.type, position) for position, term in enumerate(table.columns)}
+
+    def shape(columns: tuple[str, ...]) -> tuple[Any, ...]:
+        """Scans of one shape give the same generated code, which is then compiled once for all of them."""
+        types, positions = zip(*(known.get(column, ("", 0)) for column in columns), strict=True)
+        return types, [_COLUMN.sub("", as_sql(each)) for each in by_columns[columns]], positions
+
+    scans: list[Scan] = []
+    read: set[str] = set()
+    for columns in [*sorted(filter(None, by_columns), key=shape), ()]:
+        for measurement in by_columns[columns]:
+            is_full = bool(scans) and (
+                len(read.union(columns)) > _COLUMNS_A_SCAN or len(scans[-1]) >= _AGGREGATES_A_SCAN
+            )
+            # What names no column, such as the row count, would give the last scan a shape of its own.
+            if is_full or not scans or (read and not columns):
                 scans.append([])
                 read = set()
             scans[-1].append(measurement)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from sparkdq_engine.checks import predicates, sql
 from sparkdq_engine.checks.arguments import Bound, Columns, Pattern
 from sparkdq_engine.checks.assessment import Assessment, Offenders
-from sparkdq_engine.checks.comparisons import between
 from sparkdq_engine.checks.limits import ordered, range_text
 from sparkdq_engine.checks.registry import at_least_one, rule_type
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT, Rows
@@ -26,8 +25,7 @@ def unique(rows: Rows, /, columns: Columns) -> Assessment:
 @rule_type("range", blames="each", reviews=(at_least_one("min", "max"), ordered("min", "max")), coded=("min", "max"))
 def in_range(rows: Rows, /, columns: Columns, min: Bound | None = None, max: Bound | None = None) -> Assessment:
     """Values lie within the bounds, which are inclusive. Null passes."""
-    within = sql.all_of(between(rows.column(name), min, max) for name in columns)
-    return rows.demand(within, f"must be {range_text(min, max)}")
+    return predicates.within_bounds(rows, list(map(rows.column, columns)), min, max, f"must be {range_text(min, max)}")
 
 
 @rule_type(blames="each", coded=("pattern",))
