@@ -9,7 +9,7 @@ demo: java .venv/.ready
 	.venv/bin/python scripts/demo.py
 
 test: java services lint .venv-compat/.ready .venv-sail/.ready
-	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
 	.venv-compat/bin/pytest -m compat
 
 quick: java lint

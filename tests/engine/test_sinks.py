@@ -9,6 +9,7 @@ import pytest
 from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite
 from sparkdq_engine.storage.folder_sink import FolderWriter
 from sparkdq_engine.storage.hadoop import FileSystem
+from sparkdq_engine.storage.sorting_sink import SortingWriter
 from sparkdq_engine.storage.staging import Staging
 from tests.engine.frames import check, column, frame
 
@@ -313,3 +314,26 @@ def test_a_sink_spares_the_suite_and_a_malformed_line_needs_a_quarantine(spark, 
         run_suite(lake / "dq/suite.yml", spark, input=lake / "in.csv", variables={"out": lake / "dq"})
     result = run_suite(lake / "dq/suite.yml", spark, input=lake / "in.csv", variables={"out": lake / "all"})
     assert result.discarded_rows == 1
+
+
+@pytest.mark.compat
+@pytest.mark.parametrize("least", [1, 99], ids=["some valid", "none valid"])
+def test_one_pass_gives_what_two_passes_give(spark, lake, monkeypatch, least):
+    spark.range(300).selectExpr("id % 280 AS id", "id % 7 AS qty", "nullif(id % 5, 0) AS note").write.parquet(
+        lake / "in"
+    )
+    rules = [RULES[0] | {"min": least}, RULES[1], {"type": "unique", "column": "id", "filter": "qty != 3"}]
+    sort, sorts = SortingWriter.sort, []
+    monkeypatch.setattr(SortingWriter, "sort", lambda *given: sorts.append(1) or sort(*given))
+
+    def outcome(name, **valid):
+        sinks = {
+            "valid": {"path": lake / f"{name}/valid", **valid},
+            "invalid": {"path": lake / f"{name}/bad", "annotate": "codes"},
+        }
+        result = run_suite(rules, spark, input=lake / "in", on_failure="warn", **sinks)
+        frames = [lake.read(f"{name}/{side}") for side in lake.names(name)]
+        return result.validation_results, [(rows.dtypes, sorted(map(str, rows.collect()))) for rows in frames]
+
+    assert outcome("once") == outcome("twice", mode="append")
+    assert sorts == [1]

@@ -7,7 +7,7 @@ import os
 import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 from pathlib import Path
@@ -99,10 +99,10 @@ class Pipeline:
     started: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
 
     def run(self) -> RunResult:
-        with _hiding(self.suite.secrets), closing(Workspace(self.spark)) as workspace:
-            return self._run(workspace)
+        with _hiding(self.suite.secrets), closing(Workspace(self.spark)) as workspace, ExitStack() as cleanup:
+            return self._run(workspace, cleanup)
 
-    def _run(self, workspace: Workspace) -> RunResult:
+    def _run(self, workspace: Workspace, cleanup: ExitStack) -> RunResult:
         suite, spark, clock = self.suite, self.spark, time.monotonic()
         now = parse_instant(self.now or self.started)
         as_of, run_id = parse_instant(self.as_of or now), self.run_id or uuid.uuid4().hex
@@ -115,7 +115,7 @@ class Pipeline:
         own_files = [path.resolve() for path in (suite.file, *suite.modules) if path]
         read |= {f"the suite's {path.name}": Source(path=f"file:{path}") for path in own_files}
         overlaps.refuse_overlaps(spark, sinks, read)
-        writers = Sinks(workspace, sinks, suite.name, run_id)
+        writers = cleanup.enter_context(closing(Sinks(workspace, sinks, suite.name, run_id)))
 
         frame = transformed_input(read_input(source, workspace), suite.transformations, workspace)
         if source.table or any(step.type == "sql" for step in (*source.transformations, *suite.transformations)):
@@ -129,6 +129,8 @@ class Pipeline:
             statistics_of(frame),
             {name: read_reference(place, workspace) for name, place in references.items()},
             {rule.code: report.earlier_metrics(history, rule.code, rule.drift) for rule in suite.rules if rule.drift},
+            # Rows are written before their verdict only where it cannot stop them.
+            writers.sort if suite.on_failure != "fail" and self.write_only_on is None else None,
         )
         has_row_sinks = any(role != "report" for role in sinks)
         evaluation = Evaluation(frame, suite, workspace, circumstances, splits=has_row_sinks or bool(self._sampled))

@@ -39,6 +39,8 @@ class Circumstances:
     references: Mapping[str, DataFrame] = field(default_factory=dict)
     #: Each rule's metric in earlier runs, by its code.
     earlier: Mapping[str, Sequence[Fraction]] = field(default_factory=dict)
+    #: Stores ``Marks.sided`` as the valid sink's files, and gives back the flagged rows.
+    sort: Callable[[DataFrame], DataFrame] | None = None
 
 
 class Evaluation:
@@ -109,6 +111,8 @@ class Evaluation:
         else:
             measurer.take(wanted, keep_repeated=True)
             try:
+                if self._sorts(stability, volatile_flags) and (sort := self._circumstances.sort):
+                    self.marks.take_flagged_from(sort(self.marks.sided()))
                 self._count_marks(pin=volatile_flags, keep_flagged=splits)
             except Exception as error:
                 measurer.blame(error)
@@ -119,6 +123,12 @@ class Evaluation:
             self.invalid_rows = None
         if isinstance(unreadable := measurer.measured[ALL_ROWS], Exception):
             raise unreadable
+
+    def _sorts(self, stability: Stability, volatile_flags: bool) -> bool:
+        """Whether each rule gives the same answer for a copy of a row."""
+        is_sound = not any(plan.error for plan in self._plans) and RAW_TEXT not in self.table.schema.names
+        reads_files = any("_metadata" in str(helper) for helper in self.table.helpers.values())
+        return stability is Stability.STABLE and is_sound and not volatile_flags and not reads_files
 
     def _hold(self, table: Table, stability: Stability, splits: bool, *, read_again: bool) -> None:
         may_change = stability is Stability.VOLATILE or (stability is Stability.LIVE and splits)

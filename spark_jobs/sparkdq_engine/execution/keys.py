@@ -52,12 +52,16 @@ class _Suspects:
 
 def preliminaries(key: Key) -> list[Aggregate | Count]:
     """What the shared scan finds out about a key, to choose the method by."""
-    return [Count(key.scope), *(end for term in _integers(key) for end in _ends(term))]
+    return [Count(key.scope), *_null_counts(key), *(end for term in _integers(key) for end in _ends(term))]
 
 
 def _integers(key: Key) -> Sequence[Term]:
     # An expression's values could differ in the next pass, and so leave the range that was measured.
     return key.terms if all(term.type in INTEGER_BITS and term.sql[0] == "`" for term in key.terms) else ()
+
+
+def _null_counts(key: Key) -> list[Count]:
+    return [Count(f"{term} IS NULL") for term in _integers(key)]
 
 
 def _ends(term: Term) -> tuple[Aggregate, Aggregate]:
@@ -74,20 +78,22 @@ class KeyCounter:
         helper = self._table.repeats.get(self._key)
         suspects = self._suspects() if self._rows >= MANY_ROWS else None
         repeated = self._repeated(suspects)
+        if helper and keep_repeated:
+            self._workspace.cache(repeated := unique(repeated))
         repeats: int | None
         if suspects and not suspects.listed:
             surplus = repeats = 0
         elif suspects and suspects.surplus is not None and (suspects.only_pairs or not helper):
             surplus, repeats = suspects.surplus, 2 * suspects.surplus if helper else None
         else:
-            if helper and keep_repeated:
-                self._workspace.cache(repeated := unique(repeated))
             keys, copies = repeated.selectExpr("count(*)", "coalesce(sum(copies), 0)").collect()[0]
             surplus, repeats = copies - keys, copies
         if helper:
-            lookup = Lookup(
-                repeated.drop("copies"), self._key.terms, broadcast=(repeats or 0) - surplus <= MOST_SUSPECTS
-            )
+            # A join on plain integers is several times faster than a null-safe one.
+            nulls = [self._measured[each] for each in _null_counts(self._key)]
+            nulls_match = not nulls or any(nulls)
+            is_few = (repeats or 0) - surplus <= MOST_SUSPECTS
+            lookup = Lookup(repeated.drop("copies"), self._key.terms, nulls_match, is_few)
             # A user's expression may give other values next time, so it is looked up even with no repeats seen.
             fixed = not self._table.needed([self._key.scope, lookup.needs])
             self._table.helpers[helper] = Derived(F.lit(None), 0) if fixed and not repeats else lookup

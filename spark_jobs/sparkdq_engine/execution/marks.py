@@ -20,6 +20,7 @@ from sparkdq_engine.suite import Rule
 from sparkdq_engine.suite.secrets import Secrets
 
 ERRORS, WARNINGS = "_errors", "_warnings"
+SIDE, CLEAN, WARNED, INVALID = "sparkdq_side", 0, 1, 2
 _ISSUE = (
     "name STRING, code STRING, message STRING, columns ARRAY<STRING>, filter STRING, function STRING, "
     "run_time TIMESTAMP, run_id STRING, user_metadata MAP<STRING, STRING>"
@@ -47,7 +48,7 @@ class Stamp:
 
 class Marks:
     def __init__(self, table: Table, flags: Sequence[Flag], stamp: Stamp) -> None:
-        self.flags, self._stamp = flags, stamp
+        self.flags, self._stamp, self._table = flags, stamp, table
         names = table.schema.names
         self._own = [sql.quote(name) for name in names if name not in (RAW_TEXT, MALFORMED_REASON)]
         self._raw = [RAW_TEXT] * (RAW_TEXT in names)
@@ -93,6 +94,16 @@ class Marks:
 
     def invalid(self, annotate: bool | str = True, codes: Collection[str] = ()) -> DataFrame:
         return self._shaped(self.flagged.where(self._any(self._indexes(warns=False, codes=codes))), annotate, self._raw)
+
+    def sided(self) -> DataFrame:
+        """Every row, with a column that says whether it is clean, has only warnings, or is invalid."""
+        errors, warnings = (self._any(self._indexes(warns=warns)) for warns in (False, True))
+        side = f"CASE WHEN {errors} THEN {INVALID} WHEN {warnings} THEN {WARNED} ELSE {CLEAN} END AS {SIDE}"
+        return self.frame.select(*self._own, *self._raw, F.expr(side))
+
+    def take_flagged_from(self, rows: DataFrame) -> None:
+        """Marks a copy of the flagged rows again, which spares a pass over all the others."""
+        self.flagged = Marks(self._table.over(rows), self.flags, self._stamp).frame
 
     def sample(self, code: str, size: int) -> list[dict[str, Any]]:
         indexes = [index for index, flag in enumerate(self.flags) if flag.rule.code == code]

@@ -57,6 +57,12 @@ class Table:
         self.repeats: dict[Key, str] = {}
         self._terms: dict[object, Term] = {}
 
+    def over(self, rows: DataFrame) -> Table:
+        """Some of the same rows, read from elsewhere, with the same helpers."""
+        table = Table(rows)
+        table.helpers = self.helpers
+        return table
+
     @cached_property
     def columns(self) -> list[Term]:
         own = (field for field in self.schema if field.name not in (RAW_TEXT, MALFORMED_REASON))

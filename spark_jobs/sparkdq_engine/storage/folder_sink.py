@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from sparkdq_engine.storage.conforming import in_order_of, in_types_of
 from sparkdq_engine.storage.hadoop import FileSystem, without_globbing
@@ -92,6 +93,11 @@ class FolderWriter(Writer):
     def stage(self, frame: DataFrame) -> int:
         frame = self._like_the_others(frame)
         self._staging.open()
+        if self.sink.format in ("parquet", "orc"):
+            self.writer(frame).save(self._staging.new)
+            # The footers tell, for less than counting each row on its way.
+            staged = self.spark.read.format(self.sink.format).schema(StructType()).options(**self.sink.options)
+            return staged.option("recursiveFileLookup", True).load(without_globbing(self._staging.new)).count()
         seen = Observation()
         self.writer(frame.observe(seen, F.expr("count(*) AS rows"))).save(self._staging.new)
         return int(seen.get["rows"])

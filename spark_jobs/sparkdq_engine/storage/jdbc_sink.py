@@ -25,11 +25,12 @@ class JdbcWriter(DirectWriter):
         return self.sink.table or ""
 
     def _stored(self) -> DataFrame | None:
+        return self._read(self._table)
+
+    def _read(self, table: str) -> DataFrame | None:
         try:
-            with naming_missing(self._table):
-                frame = (
-                    self.spark.read.format("jdbc").options(**self.sink.options).option("dbtable", self._table).load()
-                )
+            with naming_missing(table):
+                frame = self.spark.read.format("jdbc").options(**self.sink.options).option("dbtable", table).load()
                 return frame if frame.columns else None
         except InputMissingError:
             return None
@@ -74,7 +75,7 @@ class JdbcWriter(DirectWriter):
             statement.executeUpdate(f"INSERT INTO {self._table} ({old}) SELECT {new} FROM {self._staged}")
 
     def discard(self) -> None:
-        if self._staged:
+        if self._staged and self._read(self._staged) is not None:
             with self._transaction() as (_, statement):
                 statement.executeUpdate(f"DROP TABLE {self._staged}")
 

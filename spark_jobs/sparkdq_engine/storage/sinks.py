@@ -16,6 +16,7 @@ from sparkdq_engine.storage.connectors import naming_missing_connector
 from sparkdq_engine.storage.folder_sink import FOLDER_FORMATS, FolderWriter
 from sparkdq_engine.storage.hadoop import java_class
 from sparkdq_engine.storage.jdbc_sink import JdbcWriter
+from sparkdq_engine.storage.sorting_sink import SortingWriter, can_sort
 from sparkdq_engine.storage.table_sink import TableWriter
 from sparkdq_engine.storage.transformations import columns_named, transformed
 from sparkdq_engine.storage.writing import Writer, digest
@@ -42,6 +43,7 @@ def is_folder(sink: Place) -> bool:
 
 def _writer(spark: SparkSession, sink: Sink, role: str, owner: str) -> Writer:
     kind = JdbcWriter if sink.format == "jdbc" else FolderWriter if is_folder(sink) else TableWriter
+    kind = SortingWriter if role == "valid" and can_sort(sink) else kind
     writer = kind(spark, sink, role, owner)
     if is_folder(sink) and is_remote(spark):
         reason = "files cannot be staged and moved there, so a failure or a re-run could lose or repeat rows"
@@ -61,6 +63,17 @@ class Sinks:
             role: _writer(workspace.spark, sink, role, digest(pipeline, run_id, role)) for role, sink in sinks.items()
         }
 
+    @property
+    def sort(self) -> Callable[[DataFrame], DataFrame] | None:
+        valid = self._writers.get("valid")
+        return valid.sort if isinstance(valid, SortingWriter) else None
+
+    def close(self) -> None:
+        """Removes what was staged."""
+        with ExitStack() as cleanup:
+            for writer in self._writers.values():
+                cleanup.callback(writer.discard)
+
     def write(self, deliveries: Mapping[str, Delivery]) -> dict[str, int]:
         """Publishes in the order given, and tells how many rows each sink got."""
         shaped = {role: self._shaped(role, delivery) for role, delivery in deliveries.items()}
@@ -76,12 +89,9 @@ class Sinks:
                 raise StorageError(f"the input changed during the run: {change}; nothing was published")
             return rows
 
-        with ExitStack() as cleanup:
-            for role in deliveries:
-                cleanup.callback(self._writers[role].discard)
-            counts = self._workspace.each(stage, list(deliveries))
-            for role in deliveries:
-                self._writers[role].publish()
+        counts = self._workspace.each(stage, list(deliveries))
+        for role in deliveries:
+            self._writers[role].publish()
         return dict(zip(deliveries, counts, strict=True))
 
     def _shaped(self, role: str, delivery: Delivery) -> DataFrame:

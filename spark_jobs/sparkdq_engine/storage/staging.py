@@ -39,7 +39,7 @@ class Staging:
         self._made_home = self._opened = False
 
     def open(self) -> None:
-        self._made_home, self._opened = not self._system.exists(self._home), True
+        self._made_home, self._opened = self._made_home or not self._system.exists(self._home), True
         self._system.make_folder(f"{self._root}/old")
 
     def confirm_intact(self) -> None:

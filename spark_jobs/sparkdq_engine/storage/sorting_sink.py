@@ -1,0 +1,48 @@
+"""Writes the valid rows in the same pass that finds the flagged ones, so that the input is read once."""
+
+from __future__ import annotations
+
+from pyspark.sql import DataFrame
+
+from sparkdq_engine.execution.marks import CLEAN, INVALID, SIDE, WARNED
+from sparkdq_engine.storage.folder_sink import FolderWriter
+from sparkdq_engine.storage.hadoop import without_globbing
+from sparkdq_engine.suite import Sink
+
+
+def can_sort(sink: Sink) -> bool:
+    """Whether the sink's files hold the input's rows just as they are, and read back as such."""
+    shaped = sink.transformations or sink.columns or sink.annotate or sink.partition_by or sink.options
+    return bool(sink.path) and sink.format == "parquet" and sink.mode != "append" and not shaped
+
+
+class SortingWriter(FolderWriter):
+    _sorted: DataFrame | None = None
+
+    @property
+    def _folder(self) -> str:
+        return f"{self._staging.new}-sorted"
+
+    def sort(self, sided: DataFrame) -> DataFrame:
+        """Stages every row in a folder for its side, and gives back the flagged ones."""
+        self._sorted = None
+        self._staging.open()
+        sided.write.partitionBy(SIDE).parquet(self._folder, mode="overwrite")
+        self._sorted = self.spark.read.schema(sided.schema).parquet(without_globbing(self._folder))
+        return self._sorted.where(f"{SIDE} != {CLEAN}").drop(SIDE)
+
+    def stage(self, frame: DataFrame) -> int:
+        if self._sorted is not None and (rows := self._sorted.where(f"{SIDE} != {INVALID}").count()):
+            return rows
+        # With no valid rows, Spark's own write leaves a file that holds the schema.
+        self._sorted = None
+        return super().stage(frame)
+
+    def publish(self) -> None:
+        if self._sorted is not None:
+            system, new = self._system, self._staging.new
+            system.write(f"{new}/_SUCCESS", b"")
+            for side in (CLEAN, WARNED):
+                for name in system.data_files(folder := f"{self._folder}/{SIDE}={side}"):
+                    system.move(f"{folder}/{name}", f"{new}/{side}-{name}")
+        super().publish()
