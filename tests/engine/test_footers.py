@@ -67,3 +67,9 @@ def test_clean_columns_are_not_read_and_derived_frames_are(spark, tmp_path):
     assert answers(validate(rows, rules).validation_results) == [("fail", 1), ("pass", 0)]
     assert count_jobs(spark, lambda: validate(rows, rules)) == 0
     assert footers.statistics_of(rows.where("id > 1")) is footers.statistics_of(rows.toDF("half", "id")) is None
+
+
+def test_a_scan_of_constants_alone_gives_one_row(spark, tmp_path):
+    spark.range(0).write.parquet(str(tmp_path / "in"))
+    rules = [{"check": {"function": "is_aggr_equal", "arguments": {"column": "*", "limit": "1 - 1"}}}]
+    assert answers(validate(spark.read.parquet(str(tmp_path / "in")), rules).validation_results) == [("pass", 0)]

@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import BlockedError, SparkDQError, SuiteError
-from sparkdq_engine.execution.evaluation import Circumstances, Evaluation
+from sparkdq_engine.execution.evaluation import Circumstances, Evaluation, RowsWanted
 from sparkdq_engine.execution.workspace import Workspace
 from sparkdq_engine.reporting.text import summary_text
 from sparkdq_engine.results import ReportRow, RunResult, worst_first
@@ -133,7 +133,8 @@ class Pipeline:
             writers.sort if suite.on_failure != "fail" and self.write_only_on is None else None,
         )
         has_row_sinks = any(role != "report" for role in sinks)
-        evaluation = Evaluation(frame, suite, workspace, circumstances, splits=has_row_sinks or bool(self._sampled))
+        rows = RowsWanted.CERTAINLY if has_row_sinks or self._sampled else RowsWanted.NEVER
+        evaluation = Evaluation(frame, suite, workspace, circumstances, rows)
         result = RunResult(
             suite.name,
             run_id,

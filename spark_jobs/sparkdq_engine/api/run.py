@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from sparkdq_engine.execution.evaluation import Circumstances, Evaluation
+from sparkdq_engine.execution.evaluation import Circumstances, Evaluation, RowsWanted
 from sparkdq_engine.execution.workspace import Workspace
 from sparkdq_engine.results import Severity, ValidationResult, worst
 from sparkdq_engine.storage.files import fetched
@@ -37,7 +37,7 @@ class Run:
         )
         self._workspace = Workspace(df.sparkSession)
         try:
-            self._evaluation = Evaluation(df, suite, self._workspace, circumstances, splits=False)
+            self._evaluation = Evaluation(df, suite, self._workspace, circumstances, RowsWanted.PERHAPS)
         except BaseException:
             self.close()
             raise

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import Enum, auto
 from fractions import Fraction
 from functools import cached_property
 
@@ -19,13 +20,21 @@ from sparkdq_engine.execution.known import Statistics
 from sparkdq_engine.execution.marks import ERRORS, WARNINGS, Flag, Marks, Stamp
 from sparkdq_engine.execution.measuring import ALL_ROWS, Measurer
 from sparkdq_engine.execution.rule_rows import RuleRows, Surroundings
-from sparkdq_engine.execution.table import Table
+from sparkdq_engine.execution.table import Derived, Table
 from sparkdq_engine.execution.workspace import Stability, Workspace, unique
 from sparkdq_engine.results import ValidationResult
 from sparkdq_engine.suite import Rule, Suite
 from sparkdq_engine.suite.rules import MALFORMED_ROWS, implicit_malformed_rows
 
 log = logging.getLogger("sparkdq")
+
+
+class RowsWanted(Enum):
+    """Whether the rows will be asked for after the verdict, and so must be the ones that were measured."""
+
+    NEVER = auto()
+    PERHAPS = auto()
+    CERTAINLY = auto()
 
 
 @dataclass(frozen=True)
@@ -44,12 +53,13 @@ class Circumstances:
 
 
 class Evaluation:
-    """Measures on construction. With ``splits``, the counts are taken from the very marks that split the rows."""
+    """Measures on construction. Where rows are written, the counts are taken from the very marks that split them."""
 
     def __init__(
-        self, frame: DataFrame, suite: Suite, workspace: Workspace, circumstances: Circumstances, *, splits: bool
+        self, frame: DataFrame, suite: Suite, workspace: Workspace, circumstances: Circumstances, rows: RowsWanted
     ) -> None:
         self._suite, self._workspace, self._circumstances = suite, workspace, circumstances
+        self._rows = rows
         self._references: dict[tuple[str | None, str | None], Table] = {}
         self.table = Table(unique(without_reasons(frame)))
         self._measurer = Measurer(self.table, workspace, circumstances.statistics)
@@ -58,7 +68,7 @@ class Evaluation:
         self.invalid_rows: int | None = None
         #: The invalid rows that the invalid sink's ``rules`` let through.
         self.kept_rows = 0
-        self._measure(circumstances.stability_of(frame), splits)
+        self._measure(circumstances.stability_of(frame))
         measured = self._measurer.measured
         self.row_count: int = measured[ALL_ROWS]
         results = [(plan.rule, result_of(plan, measured, suite, self.invalid_rows)) for plan in self._plans]
@@ -91,21 +101,21 @@ class Evaluation:
             self._measurer.sources.append(reference)
         return self._references[name, table]
 
-    def _measure(self, stability: Stability, splits: bool) -> None:
-        stability_of, measurer = self._circumstances.stability_of, self._measurer
+    def _measure(self, stability: Stability) -> None:
+        measurer, splits = self._measurer, self._rows is RowsWanted.CERTAINLY
         sound = [plan for plan in self._plans if not plan.error]
         wanted = [ALL_ROWS, *(each for plan in sound for each in plan.measurements)]
         counts = [plan.marked_count for plan in sound if plan.marked_count]
         marking = splits or self._suite.tolerance is not None
         for reference in self._references.values():
-            self._hold(reference, stability_of(reference.frame), splits, read_again=True)
-        read_again = marking or (stability is Stability.COSTLY and measurer.passes([*wanted, *counts]) > 1)
-        self._hold(self.table, stability, splits, read_again=read_again)
+            self._hold(reference, self._circumstances.stability_of(reference.frame), read_again=True)
+        read_again = marking or (stability is not Stability.STABLE and measurer.passes([*wanted, *counts]) > 1)
+        self._hold(self.table, stability, read_again=read_again)
         for plan in sound:
             if plan.rule.output and plan.assessment.failed_rows:
                 # The rows that are counted must be the very rows that are written.
                 self._workspace.cache(plan.assessment.failed_rows, essential=True)
-        volatile_flags = self._has_volatile_flags(sound)
+        volatile_flags = self._rows is not RowsWanted.NEVER and self._has_volatile_flags()
         if not (marking or volatile_flags):
             measurer.take([*wanted, *counts])
         else:
@@ -115,6 +125,7 @@ class Evaluation:
                     self.marks.take_flagged_from(sort(self.marks.sided()))
                 self._count_marks(pin=volatile_flags, keep_flagged=splits)
             except Exception as error:
+                # Counting each rule by itself finds the one that throws, and the marks are made without it.
                 measurer.blame(error)
                 measurer.take(counts)
                 self.__dict__.pop("marks", None)
@@ -130,19 +141,22 @@ class Evaluation:
         reads_files = any("_metadata" in str(helper) for helper in self.table.helpers.values())
         return stability is Stability.STABLE and is_sound and not volatile_flags and not reads_files
 
-    def _hold(self, table: Table, stability: Stability, splits: bool, *, read_again: bool) -> None:
-        may_change = stability is Stability.VOLATILE or (stability is Stability.LIVE and splits)
+    def _hold(self, table: Table, stability: Stability, *, read_again: bool) -> None:
+        may_change = stability is Stability.VOLATILE and (read_again or self._rows is not RowsWanted.NEVER)
+        may_change |= stability is Stability.LIVE and self._rows is RowsWanted.CERTAINLY
         if may_change or (stability is Stability.COSTLY and read_again):
             log.info("Reading %s", "the input" if table is self.table else "a reference")
             self._workspace.pin(table.frame, essential=may_change)
 
-    def _has_volatile_flags(self, plans: Sequence[Planned]) -> bool:
-        texts = [plan.assessment.offenders.predicate for plan in plans if plan.assessment.offenders]
-        texts += [term.sql for key in self.table.repeats for term in key.terms]
-        if not self.table.needed(texts):
-            return False
+    def _has_volatile_flags(self) -> bool:
+        """Pins the users' queries that could give other rows again, and tells whether their expressions could."""
+        stability_of = self._circumstances.stability_of
+        expressions = [name for name, helper in self.table.helpers.items() if isinstance(helper, Derived)]
         try:
-            return self._circumstances.stability_of(self.table.prepared(texts)) is Stability.VOLATILE
+            for query in self._surroundings.flagging_queries:
+                if stability_of(query) is Stability.VOLATILE:
+                    self._workspace.pin(query)
+            return bool(expressions) and stability_of(self.table.prepared(expressions)) is Stability.VOLATILE
         except Exception as error:
             self._measurer.blame(error)
             return True

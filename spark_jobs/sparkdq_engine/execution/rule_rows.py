@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
 
@@ -28,6 +28,8 @@ class Surroundings:
     now: datetime
     #: By a reference's name, or else by a catalog table's.
     reference: Callable[[str | None, str | None], Table]
+    #: The results of users' queries by which rows are flagged.
+    flagging_queries: list[DataFrame] = field(default_factory=list)
 
 
 def _parsed(expression: str | Column) -> Column:
@@ -136,7 +138,10 @@ class RuleRows(Rows):
         return RuleRows(self._surroundings.reference(name, table), self._surroundings)
 
     def query(self, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
-        return run_query(self._surroundings.workspace, query, views)
+        result = run_query(self._surroundings.workspace, query, views)
+        if self._check_form:
+            self._surroundings.flagging_queries.append(result)
+        return result
 
     def parse_schema(self, ddl: str) -> StructType:
         return StructType(list(self._surroundings.workspace.spark.createDataFrame([], ddl).schema))

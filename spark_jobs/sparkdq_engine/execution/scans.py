@@ -74,7 +74,8 @@ def _split(table: Table, measurements: Scan) -> list[Scan]:
 def scan(table: Table, measurements: Sequence[Aggregate | Count]) -> list[Any]:
     fields = ", ".join(f"{as_sql(each)} AS m{index}" for index, each in enumerate(measurements))
     # One struct is one call to the JVM, where a list is one for each item.
-    found = table.select([f"struct({fields}) AS measured"]).collect()[0][0]
+    # The count makes it an aggregate query of one row, even when every measurement is a constant.
+    *found, _ = table.select([f"struct({fields}, count(*)) AS measured"]).collect()[0][0]
     return [value or 0 if isinstance(each, Count) else value for each, value in zip(measurements, found, strict=True)]
 
 

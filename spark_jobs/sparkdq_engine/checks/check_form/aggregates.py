@@ -115,7 +115,7 @@ def _assess(
         holds = _threshold(op, point, absolute, relative).holds(value)
         return Verdict(pass_if(holds), values.readable(value), value, size)
 
-    return Assessment(required, (*metric.measurements, computed), judge, rows.all_if_broken())
+    return Assessment(required, (*metric.measurements, *([computed] if constant else [])), judge, rows.all_if_broken())
 
 
 def _by_group(rows: Rows, metric: Metric, keys: list[Term], threshold: Threshold, required: str) -> Assessment:

@@ -117,7 +117,7 @@ def is_data_fresh_per_time_window(
 
     window = Term(window_of(f"unix_micros(CAST({as_instant(term)} AS TIMESTAMP))"), "bigint")
     windows = rows.groups([window], {}).where("k0 IS NOT NULL")
-    whole, expected = "false", Aggregate("0")
+    whole, expected = "false", None
     if lookback_windows and min_records_per_window:
         now = f"unix_micros({_constant_clock(rows, curr_timestamp)})"
         current = Term(window_of(now), "bigint")
@@ -132,12 +132,12 @@ def is_data_fresh_per_time_window(
 
     def judge(measured: Measured) -> Verdict:
         too_thin, filled = measured[tally][0]
-        broken, flagged = too_thin + measured[expected] - filled, measured[offenders.count]
+        broken, flagged = too_thin + (measured[expected] - filled if expected else 0), measured[offenders.count]
         found = f"{values.counted(broken, 'window')} with too few rows"
         return Verdict(pass_if(not broken and not flagged), found, Fraction(broken), flagged, broken)
 
     required = f"must have {values.counted(min_records_per_window)} in every {window_minutes} minutes"
-    return Assessment(required, (tally, expected), judge, offenders)
+    return Assessment(required, (tally, *([expected] if expected else [])), judge, offenders)
 
 
 def _constant_clock(rows: Rows, given: Limit | None) -> str:

@@ -123,8 +123,8 @@ class CellTypes:
         measures = []
         for cell in columns:
             tests, number = self._kinds(cell), self._number_text(cell)
-            # The kinds that overlap keep their order; for the others, asking the likely one first saves the rest.
-            first = likely[cell].kinds & {"boolean", "date", "timestamp"} if likely else set()
+            # Asking for the likely kind first saves the other tests. Beside a decimal, an integer is one too.
+            first = likely[cell].kinds & {"decimal", "boolean", "date", "timestamp"} if likely else set()
             order = sorted(tests, key=lambda kind: kind not in first)
             bit = " ".join(f"WHEN {tests[kind]} THEN {1 << list(tests).index(kind)}" for kind in order)
             sizes = (
