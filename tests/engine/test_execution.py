@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from sparkdq_engine import UntrustedSplitError, validate
 from sparkdq_engine.checks import patterns
 from sparkdq_engine.execution import keys
+from sparkdq_engine.execution.workspace import Stability
 from tests.engine.frames import ERROR, answers, check, column, configured, frame
 
 
@@ -275,3 +276,13 @@ def test_random_rules_agree_with_plain_python(spark, seed):
     errors = [(rule["code"], ids) for rule, ids in zip(rules, offenders, strict=True) if rule["criticality"] == "error"]
     expected = {row["id"]: found for row in data if (found := [code for code, ids in errors if row["id"] in ids])}
     assert {row.id: [error.code for error in row._errors] for row in invalid} == expected
+
+
+def test_a_table_that_others_commit_to_is_split_in_one_version(spark, monkeypatch):
+    # No lake format runs on this Spark, so a plain table that is appended to stands in for one.
+    monkeypatch.setattr("sparkdq_engine.api.run.stability_of", lambda _: Stability.LIVE)
+    spark.range(3).write.saveAsTable("live")
+    with validate(spark.table("live"), [{"type": "unique", "column": "id"}]) as run:
+        spark.range(1).write.insertInto("live")
+        assert (run.severity, column(run.valid, "id"), column(run.invalid, "id")) == ("pass", [1, 2], [0, 0])
+    spark.sql("DROP TABLE live")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Mapping
 from datetime import date, datetime, timezone
+from functools import cached_property, partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -36,14 +37,20 @@ class Run:
             self.run_id, parse_instant(now or started), started, stability_of, statistics_of(df), references
         )
         self._workspace = Workspace(df.sparkSession)
+        self._evaluate = partial(Evaluation, df, suite, self._workspace, circumstances)
         try:
-            self._evaluation = Evaluation(df, suite, self._workspace, circumstances, RowsWanted.PERHAPS)
+            self._evaluation = self._evaluate(RowsWanted.PERHAPS)
         except BaseException:
             self.close()
             raise
         self._workspace.trim()
         self.validation_results: list[ValidationResult] = self._evaluation.results
         self.row_count: int = self._evaluation.row_count
+
+    @cached_property
+    def _with_rows(self) -> Evaluation:
+        """A lake table is not cached just to be measured. Its rows must come from one version, with its own keys."""
+        return self._evaluate(RowsWanted.CERTAINLY) if self._evaluation.is_live else self._evaluation
 
     @property
     def severity(self) -> Severity:
@@ -59,17 +66,17 @@ class Run:
 
         Raises ``UntrustedSplitError`` when such a rule could not be evaluated.
         """
-        return self._evaluation.trusted_marks().valid()
+        return self._with_rows.trusted_marks().valid()
 
     @property
     def invalid(self) -> DataFrame:
         """All the other rows, with ``_errors`` and ``_warnings``."""
-        return self._evaluation.trusted_marks().invalid()
+        return self._with_rows.trusted_marks().invalid()
 
     @property
     def annotated(self) -> DataFrame:
         """Every row, with ``_errors`` and ``_warnings``. A rule that could not be evaluated flags them all."""
-        return self._evaluation.marks.everything(annotate=True)
+        return self._with_rows.marks.everything(annotate=True)
 
     def close(self) -> None:
         self._workspace.close()

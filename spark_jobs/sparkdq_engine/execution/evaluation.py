@@ -68,7 +68,10 @@ class Evaluation:
         self.invalid_rows: int | None = None
         #: The invalid rows that the invalid sink's ``rules`` let through.
         self.kept_rows = 0
-        self._measure(circumstances.stability_of(frame))
+        stability = circumstances.stability_of(frame)
+        #: Whether another job's commit could change the rows after they were measured.
+        self.is_live = stability is Stability.LIVE
+        self._measure(stability)
         measured = self._measurer.measured
         self.row_count: int = measured[ALL_ROWS]
         results = [(plan.rule, result_of(plan, measured, suite, self.invalid_rows)) for plan in self._plans]

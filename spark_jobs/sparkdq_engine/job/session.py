@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -116,4 +116,10 @@ def session(suite: Suite | None, remote: str | None, conf: Mapping[str, str]) ->
         # A local JVM stops its context as it exits, and sooner than PySpark would.
         if remote or not str(spark.sparkContext.master).startswith("local"):
             stack.callback(spark.stop)
-        yield spark
+        try:
+            yield spark
+        except SystemExit:
+            # Python waits for its threads, and they for their queries.
+            with suppress(Exception):
+                spark.sparkContext.cancelAllJobs()
+            raise

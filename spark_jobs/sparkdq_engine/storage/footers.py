@@ -14,8 +14,6 @@ from collections import defaultdict
 from contextlib import closing
 from typing import Any
 
-from py4j.protocol import Py4JError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks.sql import INTEGER_BITS, quote
@@ -63,7 +61,7 @@ def statistics_of(frame: DataFrame) -> Statistics | None:
             if time.monotonic() > deadline:
                 return None
             footers.append(_footer(files.apply(index), conf, reader))
-    except (Py4JError, PySparkException):
+    except Exception:
         return None  # The scan will say what is wrong with the file.
     folders = {name.lower() for name in relation.partitionSchema().fieldNames()}
     return _combined(footers, {name: kind for name, kind in frame.dtypes if name.lower() not in folders})
