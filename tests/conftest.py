@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -44,6 +45,8 @@ def spark(tmp_path_factory):
         session = SparkSession.builder.master("local[2]").config(map=conf).getOrCreate()
     yield session
     session.stop()
+    # py4j logs as the interpreter exits, when pytest has closed its streams.
+    logging.getLogger("py4j").setLevel(logging.ERROR)
 
 
 @dataclass
