@@ -58,7 +58,8 @@ def has_valid_json_schema(rows: Rows, /, column: ColumnName, schema: Ddl) -> Ass
     """The value is a JSON object whose fields fit the schema. Fields may be absent unless they are `NOT NULL`."""
     value, struct = sql.as_text(rows.column(column)), rows.parse_schema(schema)
     present = list(_mandatory(struct, "parsed"))
-    parsed = f"from_json({value}, {sql.text(struct.add(_UNPARSED, 'string').json())}, {_STRICT})"
+    fields = "".join(f"{sql.quote(field.name)} {field.dataType.simpleString()}, " for field in struct)
+    parsed = f"from_json({value}, {sql.text(f'{fields}{_UNPARSED} STRING')}, {_STRICT})"
     fits = sql.all_of(["parsed IS NOT NULL", f"parsed.{_UNPARSED} IS NULL", *present])
     # The lambda parses the text once, and keeps Spark from pruning the fields whose types are to be checked.
     return _demand_json(rows, value, f"forall(array({parsed}), parsed -> {fits})", f"must be JSON that fits {schema}")
