@@ -99,6 +99,8 @@ def test_the_suites_tolerance_counts_invalid_rows_all_told(lake):
         for tolerance in ("67%", 1)
     ]
     assert severities == [["warn", "warn", "pass"], ["fail", "fail", "pass"]]
+    beyond = lake.run(suite={"rules": rules, "tolerance": 1}).validation_results[0]
+    assert beyond.message.startswith("1 row (33.3%), beyond the tolerance of 1 row with 2 invalid rows in all")
 
 
 @pytest.mark.compat

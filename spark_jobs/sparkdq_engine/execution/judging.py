@@ -65,7 +65,8 @@ def _tolerated(verdict: Verdict, tolerance: Tolerance, failed: int, total: int) 
     if tolerance.allows(failed, total):
         found = f"{verdict.found}, within the tolerance of {tolerance.text}"
         return replace(verdict, severity="warn", found=found, required="")
-    return replace(verdict, found=f"{verdict.found}, with the tolerance of {tolerance.text} exceeded")
+    all_told = "" if failed == verdict.failed_count else f" with {failed:,} invalid rows in all"
+    return replace(verdict, found=f"{verdict.found}, beyond the tolerance of {tolerance.text}{all_told}")
 
 
 def result_of(planned: Planned, measured: Measured, suite: Suite, invalid_rows: int | None) -> ValidationResult:
