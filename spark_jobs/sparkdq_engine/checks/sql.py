@@ -21,6 +21,7 @@ _FAMILIES: dict[str, Family] = {
     "date": "date",
     "boolean": "boolean",
 }
+NAME_PART = re.compile(r"`((?:[^`]|``)+)`|([^.`]+)")
 _PLAIN_TEXT = re.compile(r"[ !#%&(-\[\]-~]*")
 
 
@@ -62,6 +63,11 @@ class Term:
 
 def quote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
+
+
+def name_parts(dotted: str) -> list[str]:
+    """The parts of a dotted name, without their backticks."""
+    return [quoted.replace("``", "`") or plain for quoted, plain in NAME_PART.findall(dotted)]
 
 
 def text(value: str) -> str:

@@ -19,7 +19,6 @@ from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import RuleError
 
 _HELPER = re.compile(r"_sparkdq_\d+")
-_PATH_STEP = re.compile(r"`((?:[^`]|``)+)`|([^.`]+)")
 _NUMBERS = count()
 
 
@@ -74,8 +73,8 @@ class Table:
 
     def find(self, name: str) -> Term | None:
         """By its exact name, then ignoring case, then as a path into structs."""
-        path = [quoted.replace("``", "`") or plain for quoted, plain in _PATH_STEP.findall(name)]
-        is_path = _PATH_STEP.sub("x", name) == ".".join("x" * len(path))
+        path = sql.name_parts(name)
+        is_path = sql.NAME_PART.sub("x", name) == ".".join("x" * len(path))
         return self._walk([name], name) or (self._walk(path, name) if is_path else None)
 
     def _walk(self, steps: list[str], name: str) -> Term | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import uuid
 
 from pyspark.sql import DataFrame, SparkSession
@@ -17,12 +16,7 @@ from sparkdq_engine.storage.writing import DirectWriter
 from sparkdq_engine.suite.model import TABLE_FORMATS
 
 _OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
-_NAME_PART = re.compile(r"`((?:[^`]|``)+)`|([^.`]+)")
 _MOST_PARTITIONS = 10_000
-
-
-def _name_parts(table: str) -> list[str]:
-    return [quoted.replace("``", "`") or plain for quoted, plain in _NAME_PART.findall(table)]
 
 
 def _identifier(parts: list[str]) -> str:
@@ -33,7 +27,9 @@ def table_details(spark: SparkSession, table: str) -> dict[str, str]:
     """Such as its ``Provider`` and ``Location``; nothing when it does not exist."""
     if not spark.catalog.tableExists(table):
         return {}
-    return {row[0]: row[1] for row in spark.sql(f"DESCRIBE TABLE EXTENDED {_identifier(_name_parts(table))}").collect()}
+    return {
+        row[0]: row[1] for row in spark.sql(f"DESCRIBE TABLE EXTENDED {_identifier(sql.name_parts(table))}").collect()
+    }
 
 
 def replace_rows(frame: DataFrame, table: str) -> None:
@@ -44,7 +40,7 @@ def replace_rows(frame: DataFrame, table: str) -> None:
         if table_details(spark, table).get("Provider", "").lower() in TABLE_FORMATS:
             frame.write.insertInto(table, overwrite=True)
             return
-        staged = _identifier([*_name_parts(table)[:-1], f"sparkdq_staged_{uuid.uuid4().hex}"])
+        staged = _identifier([*sql.name_parts(table)[:-1], f"sparkdq_staged_{uuid.uuid4().hex}"])
         frame.write.format("parquet").saveAsTable(staged)
         try:
             spark.table(staged).write.insertInto(table, overwrite=True)
