@@ -54,6 +54,12 @@ def test_simple_rules_share_one_scan_and_equal_keys_share_another(spark):
         ["IF(id = 5, NULL, id DIV 4)", "CAST(IF(id < 8, 0, id % 4) AS TINYINT)"],
         ["IF(id = 1, NULL, IF(id = 2, 'x', string(id)))", "IF(id = 1, 'x', NULL)"],
         ["id DIV 2"],
+        ["IF(id IN (11, 12), 10, id)"],
+        ["IF(id IN (11, 75), id - 1, id)"],
+        ["IF(id IN (11, 12, 13), 10, id)"],
+        ["string(IF(id IN (7, 9), id - 1, id))", "IF(id = 9, 1D, 0D)", "IF(id = 7, -0.0D, 0D)"],
+        ["string(IF(id = 7, 6, id))", "'a'", "'b'", "'c'", "id < 7"],
+        ["'a'", "'b'", "'c'", "'d'", "string(IF(id = 7, 6, id))"],
     ],
 )
 def test_faster_key_methods_give_the_plain_answer(spark, monkeypatch, key):

@@ -127,7 +127,7 @@ class RuleRows(Rows):
         return self._table.groups([sql.groupable(key) for key in keys], {**aggregates, "size": "count(*)"}, self.scope)
 
     def lookup(self, frame: DataFrame, keys: Sequence[Term], *, nulls_match: bool = True) -> str:
-        return self._table.add(Lookup(frame, [sql.groupable(key) for key in keys], nulls_match))
+        return self._table.add(Lookup(lambda: frame, [sql.groupable(key) for key in keys], nulls_match))
 
     def repeated(self, key: Key) -> str:
         if key not in self._table.repeats:

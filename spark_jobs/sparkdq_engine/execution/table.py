@@ -33,7 +33,8 @@ class Derived:
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    frame: DataFrame
+    #: Called only when a query needs it.
+    frame: Callable[[], DataFrame]
     keys: Sequence[Term]
     nulls_match: bool = True
     broadcast: bool = False
@@ -155,9 +156,9 @@ def _by_lower_name(struct: StructType) -> dict[str, list[tuple[str, DataType]]]:
 
 
 def _joined(frame: DataFrame, name: str, lookup: Lookup) -> DataFrame:
-    names = key_names(len(lookup.keys))
-    fields = ", ".join(["true AS found", *(column for column in lookup.frame.columns if column not in names)])
-    other = lookup.frame.selectExpr(*(f"{key} AS {name}{key}" for key in names), f"struct({fields}) AS {name}")
+    names, rows = key_names(len(lookup.keys)), lookup.frame()
+    fields = ", ".join(["true AS found", *(column for column in rows.columns if column not in names)])
+    other = rows.selectExpr(*(f"{key} AS {name}{key}" for key in names), f"struct({fields}) AS {name}")
     equals = "<=>" if lookup.nulls_match else "="
     condition = sql.all_of(f"{term} {equals} {name}{key}" for term, key in zip(lookup.keys, names, strict=True))
     return frame.join(other.hint("broadcast") if lookup.broadcast or not names else other, F.expr(condition), "left")
