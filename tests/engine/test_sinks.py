@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite
+from sparkdq_engine.execution.settings import setting
 from sparkdq_engine.storage.folder_sink import FolderWriter
 from sparkdq_engine.storage.hadoop import FileSystem
 from sparkdq_engine.storage.sorting_sink import SortingWriter
@@ -337,5 +338,28 @@ def test_one_pass_gives_what_two_passes_give(spark, lake, monkeypatch, least):
         frames = [lake.read(f"{name}/{side}") for side in lake.names(name)]
         return result.validation_results, [(rows.dtypes, sorted(map(str, rows.collect()))) for rows in frames]
 
-    assert outcome("once") == outcome("twice", mode="append")
-    assert sorts == [1]
+    twice = outcome("twice", columns=["id", "qty", "note"])
+    assert outcome("once") == outcome("appended", mode="append", options={"compression": "gzip"}) == twice
+    assert sorts == [1, 1]
+
+
+def test_one_pass_publishes_nothing_of_a_blocked_run_and_fits_appended_rows(spark, lake):
+    spark.sql("SELECT 1L AS id, 5 AS qty, 'a' AS note").write.parquet(lake / "valid")
+    frame(spark, "id int, qty int, note string, day string", ORDERS).drop("day").write.parquet(lake / "in")
+    places = {"input": lake / "in", "valid": {"path": lake / "valid", "mode": "append"}}
+    before = lake.names("valid")
+    with pytest.raises(BlockedError, match="Nothing was written"):
+        run_suite(RULES, spark, invalid=lake / "bad", **places)
+    assert (lake.names(), lake.names("valid")) == (["in", "valid"], before)
+    run_suite(RULES, spark, on_failure="warn", **places)
+    merged = spark.read.parquet(lake / "valid", mergeSchema=True)
+    assert (merged.dtypes[0], sorted(column(merged, "id"))) == (("id", "bigint"), [1, 1, 3])
+
+
+def test_settings_for_speed_give_way_and_are_put_back(spark, lake):
+    writers, compressed = "spark.sql.maxConcurrentOutputFileWriters", "spark.sql.inMemoryColumnarStorage.compressed"
+    frame(spark, "id int, qty int, note string, day string", ORDERS).write.parquet(lake / "in")
+    with setting(spark, writers, "0"):
+        run_suite(RULES, spark, input=lake / "in", valid=lake / "valid", on_failure="warn")
+        assert [spark.conf.get(name, None) for name in (writers, compressed)] == ["0", None]
+    assert sorted(lake.ids("valid")) == [1, 3]

@@ -129,8 +129,8 @@ class Pipeline:
             statistics_of(frame),
             {name: read_reference(place, workspace) for name, place in references.items()},
             {rule.code: report.earlier_metrics(history, rule.code, rule.drift) for rule in suite.rules if rule.drift},
-            # Rows are written before their verdict only where it cannot stop them.
-            writers.sort if suite.on_failure != "fail" and self.write_only_on is None else None,
+            # Staging before the verdict bets on a pass, which a sensor does not expect.
+            writers.sort if self.write_only_on is None else None,
         )
         has_row_sinks = any(role != "report" for role in sinks)
         rows = RowsWanted.CERTAINLY if has_row_sinks or self._sampled else RowsWanted.NEVER

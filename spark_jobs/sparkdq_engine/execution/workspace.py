@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 from pyspark import inheritable_thread_target
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkdq_engine.execution.settings import tuning
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -45,7 +47,9 @@ class Workspace:
 
     def cache(self, frame: DataFrame, *, essential: bool = False) -> None:
         """Keeps a ``unique`` frame's rows from their first reading on."""
-        frame.persist()
+        # Compressing takes about as long as all the rest, and the cache is read only a few times.
+        with tuning(self.spark, "spark.sql.inMemoryColumnarStorage.compressed", "false"):
+            frame.persist()
         (self._for_results if essential else self._for_speed).callback(frame.unpersist)
 
     def pin(self, frame: DataFrame, *, essential: bool = True) -> None:

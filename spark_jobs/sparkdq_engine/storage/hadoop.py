@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -22,20 +21,6 @@ def jvm_of(spark: SparkSession) -> Any:
 def java_class(spark: SparkSession, name: str) -> Any:
     """Found in one call to the JVM, where attribute access takes one for each package."""
     return getattr(jvm_of(spark), name)
-
-
-@contextmanager
-def setting(spark: SparkSession, name: str, value: str) -> Iterator[None]:
-    """A session setting for the length of a block, for what Spark offers no option for."""
-    before = spark.conf.get(name, None)
-    spark.conf.set(name, value)
-    try:
-        yield
-    finally:
-        if before is None:
-            spark.conf.unset(name)
-        else:
-            spark.conf.set(name, before)
 
 
 def is_hidden(name: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.execution.marks import CLEAN, INVALID, SIDE, WARNED
+from sparkdq_engine.execution.settings import tuning
 from sparkdq_engine.storage.folder_sink import FolderWriter
 from sparkdq_engine.storage.hadoop import without_globbing
 from sparkdq_engine.suite import Sink
@@ -12,8 +13,8 @@ from sparkdq_engine.suite import Sink
 
 def can_sort(sink: Sink) -> bool:
     """Whether the sink's files hold the input's rows just as they are, and read back as such."""
-    shaped = sink.transformations or sink.columns or sink.annotate or sink.partition_by or sink.options
-    return bool(sink.path) and sink.format == "parquet" and sink.mode != "append" and not shaped
+    shaped = sink.transformations or sink.columns or sink.annotate or sink.partition_by
+    return bool(sink.path) and sink.format == "parquet" and not shaped
 
 
 class SortingWriter(FolderWriter):
@@ -27,12 +28,16 @@ class SortingWriter(FolderWriter):
         """Stages every row in a folder for its side, and gives back the flagged ones."""
         self._sorted = None
         self._staging.open()
-        sided.write.partitionBy(SIDE).parquet(self._folder, mode="overwrite")
-        self._sorted = self.spark.read.schema(sided.schema).parquet(without_globbing(self._folder))
+        # With a file open for each side, and one to spare, Spark does not sort the rows first.
+        with tuning(self.spark, "spark.sql.maxConcurrentOutputFileWriters", "4"):
+            self.writer(sided).partitionBy(SIDE).save(self._folder, mode="overwrite")
+        reader = self.spark.read.options(**self.sink.options).schema(sided.schema)
+        self._sorted = reader.parquet(without_globbing(self._folder))
         return self._sorted.where(f"{SIDE} != {CLEAN}").drop(SIDE)
 
     def stage(self, frame: DataFrame) -> int:
-        if self._sorted is not None and (rows := self._sorted.where(f"{SIDE} != {INVALID}").count()):
+        as_they_are = self._sorted is not None and self._like_the_others(frame).dtypes == frame.dtypes
+        if self._sorted is not None and as_they_are and (rows := self._sorted.where(f"{SIDE} != {INVALID}").count()):
             return rows
         # With no valid rows, Spark's own write leaves a file that holds the schema.
         self._sorted = None

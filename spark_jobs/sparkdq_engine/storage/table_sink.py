@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame, SparkSession
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import InputMissingError, StorageError
+from sparkdq_engine.execution.settings import setting
 from sparkdq_engine.storage.conforming import in_order_of, in_types_of
-from sparkdq_engine.storage.hadoop import setting
 from sparkdq_engine.storage.sources import naming_missing
 from sparkdq_engine.storage.writing import DirectWriter
 from sparkdq_engine.suite.model import TABLE_FORMATS

@@ -11,8 +11,8 @@ from pyspark.sql.types import ArrayType, DataType, StringType, StructField, Stru
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import StorageError
+from sparkdq_engine.execution.settings import setting
 from sparkdq_engine.execution.workspace import Workspace, unique
-from sparkdq_engine.storage.hadoop import setting
 from sparkdq_engine.storage.text import lines as text_lines
 from sparkdq_engine.storage.text.cell_types import CellTypes
 from sparkdq_engine.storage.text.lines import FILE, LINE, UNDECODABLE, charset, with_raw_text
@@ -21,6 +21,8 @@ from sparkdq_engine.suite import Source
 _CORRUPT = "_corrupt_record"
 #: A number with more digits than a double holds.
 _LONG_FRACTION = r"[:,\[]\s*-?(?:0\.0*+[0-9]{18}|(?=[0-9.]{19})[1-9][0-9]*\.[0-9])"
+#: One quick look for what any of the survey's tests needs: a strange character, a brace before the end, many digits.
+_WORTH_A_LOOK = r"[\x00\ufffd}.](?:(?<![}.])|(?<=\})\s*+,?\s*+\{|(?<=\.)[0-9]{9}|(?<=[0-9]{9}\.))"
 _OWN_OPTIONS = ("mode", "multiline", "columnnameofcorruptrecord", "encoding", "charset", "samplingratio")
 
 
@@ -123,7 +125,8 @@ def _survey(texts: DataFrame, source: Source, is_document: bool) -> bool:
     # Spark stops after the first value of a line or a document.
     several = f"{LINE} RLIKE {glued} AND get_json_object({LINE}, '$') IS NOT NULL AND coalesce({values}, 2) > 1"
     partial = f"coalesce({values}, 2) > 1" if is_document else several
-    undecodable, broken, has_long_numbers = texts.selectExpr(
+    suspects = texts if is_document else texts.where(f"{LINE} RLIKE {sql.text(_WORTH_A_LOOK)}")
+    undecodable, broken, has_long_numbers = suspects.selectExpr(
         f"min(IF({UNDECODABLE}, {FILE}, NULL))",
         f"min(IF({partial}, {FILE}, NULL))",
         f"bool_or({LINE} RLIKE {sql.text(_LONG_FRACTION)})",

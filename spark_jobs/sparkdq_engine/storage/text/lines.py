@@ -15,7 +15,7 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.errors import InputMissingError, StorageError, SuiteError
 from sparkdq_engine.execution import failures
-from sparkdq_engine.storage.hadoop import setting
+from sparkdq_engine.execution.settings import setting
 from sparkdq_engine.suite import Source
 
 LINE, FILE, START = "_line", "_file", "_start"
