@@ -14,7 +14,11 @@ _HEX = "[0-9A-Fa-f]"
 _DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)"
 _MAILBOX = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _LABEL = "[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
-TIME = r"[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?(?: ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?))?)?"
+_ZONE = "(?: ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?))"
+
+
+def time_pattern(most_decimals: int = 9) -> str:
+    return rf"[T ][0-9]{{2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:\.[0-9]{{1,{most_decimals}}})?{_ZONE}?)?"
 
 
 def _ipv6() -> str:
@@ -60,7 +64,7 @@ FORMATS: dict[str, Callable[[str], str]] = {
     "boolean": _pattern("(?i:true|false)"),
     "alphanumeric": _pattern("[A-Za-z0-9]+"),
     "date": _existing(DATE, "DATE"),
-    "timestamp": _existing(DATE + TIME, "TIMESTAMP"),
+    "timestamp": _existing(DATE + time_pattern(), "TIMESTAMP"),
     "credit_card": _pattern("[0-9](?:[ -]?[0-9]){12,18}"),
     "cpf": _pattern(r"[0-9]{11}|[0-9]{3}\.[0-9]{3}\.[0-9]{3}-[0-9]{2}"),
     "cnpj": _pattern(r"[0-9A-Z]{12}[0-9]{2}|[0-9A-Z]{2}\.[0-9A-Z]{3}\.[0-9A-Z]{3}/[0-9A-Z]{4}-[0-9]{2}"),
@@ -79,7 +83,7 @@ def read_number(value: object, type_name: str) -> str:
 
 def read_instant(value: object, type_name: str = "TIMESTAMP") -> str:
     """ISO 8601 text as a timestamp, or null. Spark's own cast also takes ``2024`` and ``12:30``."""
-    return f"IF({matches(value, f' *{DATE}(?:{TIME})? *')}, try_cast({value} AS {type_name}), NULL)"
+    return f"IF({matches(value, f' *{DATE}(?:{time_pattern()})? *')}, try_cast({value} AS {type_name}), NULL)"
 
 
 def read_formatted(value: object, pattern: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks import sql
-from sparkdq_engine.checks.formats import FORMATS, read_formatted, read_instant, read_number
+from sparkdq_engine.checks.formats import read_formatted, read_instant, read_number, time_pattern
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.checks.values import DATE
 from sparkdq_engine.errors import StorageError, SuiteError
@@ -97,13 +97,14 @@ class CellTypes:
     def _kinds(self, cell: str) -> dict[str, str]:
         """The tests that tell a cell's kind. The first that holds wins."""
         number, text = self._number_text(cell), f"trim({cell})"
-        stamp = self._instant(cell, "timestamp")
         if self.source.option("timestampFormat"):
-            is_stamp = f"{stamp} IS NOT NULL"
+            is_stamp = f"{self._instant(cell, 'timestamp')} IS NOT NULL"
         else:
             # A time that the clocks skipped would move, and nanoseconds would be cut.
-            kept = f"date_format({stamp}, 'HH:mm') = substring({text}, 12, 5) OR {text} RLIKE '.{{19}}.*[Z+-]'"
-            is_stamp = f"{FORMATS['timestamp'](text)} AND ({kept}) AND NOT {text} RLIKE '[.][0-9]{{7}}'"
+            stamp = f"try_cast({text} AS TIMESTAMP)"
+            zoned = f"current_timezone() = 'UTC' OR substring({text}, 20) RLIKE '[ZU+-]'"
+            kept = f"IF({zoned}, {stamp} IS NOT NULL, date_format({stamp}, 'HH:mm') = substring({text}, 12, 5))"
+            is_stamp = f"{sql.matches(text, DATE + time_pattern(most_decimals=6))} AND {kept}"
         unset = self.source.option("decimal") is None and self.source.option("thousands") is None
         return {
             "integer": sql.matches(number, "0|-?[1-9][0-9]{0,17}"),

@@ -13,7 +13,15 @@ from sparkdq_engine.errors import StorageError
 from sparkdq_engine.execution.table import aggregate
 from sparkdq_engine.execution.workspace import Workspace, unique
 from sparkdq_engine.storage.text.dialect import Dialect
-from sparkdq_engine.storage.text.lines import FILE, LINE, POSITION, UNDECODABLE, partition_columns, wrong_encoding
+from sparkdq_engine.storage.text.lines import (
+    FILE,
+    LINE,
+    POSITION,
+    START,
+    UNDECODABLE,
+    partition_columns,
+    wrong_encoding,
+)
 from sparkdq_engine.suite import Source
 
 _MOST_HEADERS = 100
@@ -34,7 +42,9 @@ def batches(
 ) -> list[Batch]:
     """One look at every line decides whether a line is a record, which needs no shuffle."""
     header = next((line for line in head if dialect.cells([line])), "") if dialect.has_header else None
-    filled = lines.selectExpr("*", f"{POSITION} AS _position").where(f"NOT {dialect.is_blank(LINE)}")
+    # Only a file's first block can hold its first line, and a plain number is much faster to aggregate than POSITION.
+    position = sql.only_if(f"{START} = 0", "monotonically_increasing_id()")
+    filled = lines.selectExpr("*", f"{position} AS _position").where(f"NOT {dialect.is_blank(LINE)}")
     is_header = "false" if header is None else f"{LINE} = {sql.text(header)}"
     files = aggregate(
         filled,
@@ -42,7 +52,7 @@ def batches(
         {
             "undecodable": f"bool_or({UNDECODABLE})",
             "spanning": f"bool_or({dialect.ends_in_quotes(LINE, starts_in_quotes=False)})",
-            "headed": f"count_if({is_header}) = 1 AND min(IF({is_header}, _position, NULL)) = min(_position)",
+            "headed": f"count_if({is_header}) = 1 AND max(IF({is_header}, _position, -1)) <=> min(_position)",
         },
     )
     tests = f"min(IF(undecodable, {FILE}, NULL))", "bool_or(spanning)", "bool_and(headed)", f"min({FILE})"
