@@ -219,8 +219,8 @@ def test_local_defaults_follow_the_inputs_size_and_give_way(folder, monkeypatch)
 
     assert "TieredStopAtLevel=1" in settings()["spark.driver.defaultJavaOptions"]
     (folder / "spark-defaults.conf").write_text("spark.driver.memory 9g\n")
-    own = settings(**{"spark.driver.extraJavaOptions": "-XX:+UseG1GC", "spark.sql.shuffle.partitions": "7"})
-    assert ("spark.driver.memory" in own, own["spark.sql.shuffle.partitions"]) == (False, "7")
+    own = settings(**{"spark.driver.extraJavaOptions": "-XX:+UseG1GC", "spark.ui.showConsoleProgress": "true"})
+    assert ("spark.driver.memory" in own, own["spark.ui.showConsoleProgress"]) == (False, "true")
     assert "GC" not in own["spark.driver.defaultJavaOptions"]
     os.truncate(folder / "in.csv", 2**30)
     assert "TieredStopAtLevel" not in settings()["spark.driver.defaultJavaOptions"]

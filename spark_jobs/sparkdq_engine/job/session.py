@@ -5,12 +5,14 @@ from __future__ import annotations
 import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparkdq_engine.errors import SetupError
+from sparkdq_engine.launch.run_size import is_small
 from sparkdq_engine.suite import Suite
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 #: Results must not depend on the machine's zone, or on the Spark version's date parser.
 _EVERYWHERE = {"spark.sql.session.timeZone": "UTC", "spark.sql.legacy.timeParserPolicy": "CORRECTED"}
+_SMALL_AND_LOCAL = {"spark.sql.shuffle.partitions": "1", "spark.sql.adaptive.enabled": "false"}
 #: PySpark imports these if they are installed, which takes longer than a small run's queries.
 _UNUSED_IMPORTS = ("pandas", "pyarrow", "numpy", "grpc")
 
@@ -73,6 +76,7 @@ def _start(suite: Suite | None, conf: Mapping[str, str]) -> SparkSession:
             logging.getLogger(name).disabled = True
     if given.get("spark.master", "local").startswith("local"):
         defaults |= {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1))}
+        defaults |= _SMALL_AND_LOCAL if is_small(suite) else {}
     if _uses_catalog(suite) and _has_hive(jvm):
         defaults["spark.sql.catalogImplementation"] = "hive"
     builder = SparkSession.builder
@@ -83,6 +87,12 @@ def _start(suite: Suite | None, conf: Mapping[str, str]) -> SparkSession:
 
 def _has_hive(jvm: Any) -> bool:
     return bool(getattr(jvm, "org.apache.spark.util.Utils").classIsLoadable("org.apache.hadoop.hive.conf.HiveConf"))
+
+
+def _warm_up(spark: SparkSession) -> None:
+    """Loads the planner, the code generator and the shuffle, on a core that would idle while the input is opened."""
+    with suppress(Exception):
+        spark.range(2, numPartitions=2).groupBy("id").count().selectExpr("max(count)").collect()
 
 
 def _connect(remote: str, conf: Mapping[str, str]) -> SparkSession:
@@ -116,6 +126,8 @@ def session(suite: Suite | None, remote: str | None, conf: Mapping[str, str]) ->
         # A local JVM stops its context as it exits, and sooner than PySpark would.
         if remote or not str(spark.sparkContext.master).startswith("local"):
             stack.callback(spark.stop)
+        else:
+            threading.Thread(target=_warm_up, args=[spark], daemon=True).start()
         try:
             yield spark
         except SystemExit:

@@ -21,7 +21,7 @@ _RETRY_AFTER_SECONDS = 86_400
 _UNUSED_AFTER_SECONDS = 30 * 86_400
 #: A run that stopped before its first query has not loaded the classes that matter.
 _RAN_A_QUERY = "org/codehaus/janino/ClassBodyEvaluator"
-_BUILD = 'archive=$1; list=$2; shift 2; nice "$@"; mv "$list.jsa" "$archive"; rm -f "$list" "$list.jsa"'
+_BUILD = 'archive=$1; list=$2; shift 2; nice "$@" && mv "$list.jsa" "$archive"; rm -f "$list" "$list.jsa"'
 
 
 def _private_folder() -> Path | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import importlib.util
 import os
 import re
@@ -11,18 +10,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from sparkdq_engine.errors import SetupError
 from sparkdq_engine.launch.class_cache import class_cache
+from sparkdq_engine.launch.run_size import is_small
 from sparkdq_engine.suite import Suite
-from sparkdq_engine.suite.documents import is_remote, local_path
-from sparkdq_engine.suite.model import Place
 
-#: Below this, a run is over before the JVM's optimising compiler has paid for itself.
-_SMALL_BYTES = 16 * 2**20
-_SMALL_FILES = 200
 _MEBIBYTE = 2**20
 _JAVA_OPTION_VARIABLES = (
     "JAVA_TOOL_OPTIONS",
@@ -76,25 +70,6 @@ def _site_settings(conf_folder: Path) -> dict[str, str]:
     return dict(re.findall(r"^\s*(spark\.[^\s=:]+)[ \t=:]+(.*?)\s*$", text, re.MULTILINE))
 
 
-def _files(place: Place) -> Iterator[Path]:
-    path = str(local_path(place.path or ""))
-    for match in map(Path, [path] if os.path.exists(path) else glob.iglob(path)):
-        yield from match.rglob("*") if match.is_dir() else [match]
-
-
-def _is_small(suite: Suite | None) -> bool:
-    if suite is None or suite.input is None or suite.reference_tables:
-        return False
-    sources = [suite.input, *suite.references.values()]
-    if any(not source.path or is_remote(source.path) or "{" in source.path for source in sources):
-        return False
-    try:
-        files = list(islice((file for source in sources for file in _files(source)), _SMALL_FILES + 1))
-        return len(files) <= _SMALL_FILES and sum(file.stat().st_size for file in files) <= _SMALL_BYTES
-    except OSError:
-        return False
-
-
 def _heap_mebibytes() -> int:
     """A third of what this machine or container has, so that a few tasks can run at once."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
@@ -122,18 +97,19 @@ def local_spark(suite: Suite | None, conf: Mapping[str, str]) -> Iterator[LocalS
     own_flags = " ".join(
         [*(os.environ.get(name, "") for name in _JAVA_OPTION_VARIABLES), own.get("spark.driver.extraJavaOptions", "")]
     )
-    small = _is_small(suite) and len(suite.rules if suite else ()) < 200
     env = {"SPARK_HOME": str(home), "PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON") or sys.executable}
+    # spark-submit first starts a JVM that only builds the command line.
+    env["SPARK_LAUNCHER_OPTS"] = os.environ.get("SPARK_LAUNCHER_OPTS", "-XX:TieredStopAtLevel=1 -XX:-UsePerfData")
     if own.get("spark.master", "local").startswith("local"):
         env["SPARK_LOCAL_IP"] = os.environ.get("SPARK_LOCAL_IP") or "127.0.0.1"
     defaults = {} if "SPARK_DRIVER_MEMORY" in os.environ else {"spark.driver.memory": f"{_heap_mebibytes()}m"}
     defaults["spark.ui.showConsoleProgress"] = "false"
-    if small:
-        defaults |= {"spark.sql.shuffle.partitions": "1", "spark.sql.adaptive.enabled": "false"}
     quiet = "spark.log.level" not in own and not (conf_folder / "log4j2.properties").exists()
     submit = str(home / "bin" / "spark-submit")
     shares = "spark.driver.defaultJavaOptions" not in own and not re.search("Xshare|SharedArchive", own_flags)
     with ExitStack() as stack:
         sharing = stack.enter_context(class_cache(submit, [java, home / "jars"], own, env)) if shares else []
-        defaults["spark.driver.defaultJavaOptions"] = " ".join([*_jvm_flags(small, own_flags, quiet), *sharing])
+        defaults["spark.driver.defaultJavaOptions"] = " ".join(
+            [*_jvm_flags(is_small(suite), own_flags, quiet), *sharing]
+        )
         yield LocalSpark(submit, {name: value for name, value in defaults.items() if name not in own} | dict(conf), env)
