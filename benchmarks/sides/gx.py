@@ -58,7 +58,7 @@ def _translate(rule: Rule) -> expectations.Expectation:
         case "unique" if len(rule.columns) == 1:
             return expectations.ExpectColumnValuesToBeUnique(column=rule.column, meta=meta)
         case "unique":
-            return expectations.ExpectCompoundColumnsToBeUnique(column_list=rule.columns, meta=meta)
+            return expectations.ExpectCompoundColumnsToBeUnique(column_list=list(rule.columns), meta=meta)
         case "row_count":
             return expectations.ExpectTableRowCountToBeBetween(meta=meta, **bounds)
     return _AGGREGATES[rule.kind](column=rule.column, meta=meta, **bounds)
