@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 
 #: Results must not depend on the machine's zone, or on the Spark version's date parser.
 _EVERYWHERE = {"spark.sql.session.timeZone": "UTC", "spark.sql.legacy.timeParserPolicy": "CORRECTED"}
+_LOCAL = {
+    "spark.ui.enabled": "false",
+    "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
+    # Spark's 4 MB spreads small files over far more tasks than one machine has cores for.
+    "spark.sql.files.openCostInBytes": "256k",
+}
 _SMALL_AND_LOCAL = {"spark.sql.shuffle.partitions": "1", "spark.sql.adaptive.enabled": "false"}
 #: PySpark imports these if they are installed, which takes longer than a small run's queries.
 _UNUSED_IMPORTS = ("pandas", "pyarrow", "numpy", "grpc")
@@ -75,8 +81,7 @@ def _start(suite: Suite | None, conf: Mapping[str, str]) -> SparkSession:
         for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger", "py4j"):
             logging.getLogger(name).disabled = True
     if given.get("spark.master", "local").startswith("local"):
-        defaults |= {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1))}
-        defaults |= _SMALL_AND_LOCAL if is_small(suite) else {}
+        defaults |= _LOCAL | (_SMALL_AND_LOCAL if is_small(suite) else {})
     if _uses_catalog(suite) and _has_hive(jvm):
         defaults["spark.sql.catalogImplementation"] = "hive"
     builder = SparkSession.builder
