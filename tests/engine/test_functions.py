@@ -1,5 +1,7 @@
 """Every function of the check form and every named format, on good, bad, null and empty input."""
 
+import math
+import random
 from dataclasses import dataclass, field
 
 import pytest
@@ -180,6 +182,42 @@ def test_compare_datasets_has_tolerances_exclusions_and_missing_records(spark):
     with validate(ours, rules, {"theirs": theirs}) as run:
         assert answers(run.validation_results) == [("fail", 3), ("fail", 1), ("pass", 0), ("fail", 0)]
         assert run.annotated.count() == 3
+
+
+@pytest.mark.parametrize("key", ["id", "string(id)", "date_from_unix_date(id)"])
+def test_a_row_must_equal_every_reference_row_with_its_key(spark, key):
+    chance, numbers = random.Random(3), [None, 1.0, 1.0, 1.0, 1.05, 0.96, 2.0, math.nan, math.inf]
+
+    def some(count):
+        ids = [None, *range(60)]
+        return [(chance.choice(ids), chance.choice(numbers), chance.choice([*"aaaaa", None])) for _ in range(count)]
+
+    def same(ours, theirs):
+        if None in (ours[1], theirs[1]) or not math.isfinite(ours[1] + theirs[1]):
+            return repr(ours) == repr(theirs)
+        return math.isclose(ours[1], theirs[1], rel_tol=0.1) and ours[2] == theirs[2]
+
+    ours, theirs = [(None, 1.0, "a"), (0, 1.0, "a"), *some(400)], some(110)
+    versions = [[other for other in theirs if other[0] == row[0]] for row in ours]
+    expected = [
+        not found or not all(same(row, other) for other in found) for row, found in zip(ours, versions, strict=True)
+    ]
+    rows, reference = (
+        spark.createDataFrame(each, "id int, kg double, note string").selectExpr(f"{key} AS id", "kg", "note")
+        for each in (ours, theirs)
+    )
+    rule = check("compare_datasets", columns=["id"], ref_columns=["id"], ref_df_name="theirs", rel_tolerance=0.1)
+    with validate(rows, [rule], {"theirs": reference}) as run:
+        assert answers(run.validation_results) == [("fail", sum(expected))]
+    assert any(len(found) > 1 and not differs for found, differs in zip(versions, expected, strict=True))
+
+
+def test_infinity_is_close_to_no_other_number(spark):
+    rows = spark.sql(
+        "SELECT double(a) AS a, double(b) AS b FROM VALUES ('inf', '1'), ('-inf', 'inf'), ('inf', 'inf') t(a, b)"
+    )
+    with validate(rows, [check("is_equal_to", column="a", value="b", rel_tolerance=0.1)]) as run:
+        assert answers(run.validation_results) == [("fail", 2)]
 
 
 def test_schemas(spark):

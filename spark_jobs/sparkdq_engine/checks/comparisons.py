@@ -74,7 +74,10 @@ def close_to(term: Term, other: Term, absolute: Fraction | None, relative: Fract
     if absolute:
         tests.append(f"{gap} <= {number_literal(absolute)}")
     if relative:
-        tests.append(f"{gap} <= {number_literal(relative)} * greatest(abs({left}), abs({right}))")
+        # Any share of infinity is infinite, and would cover every gap.
+        finite = [f"{gap} < double('Infinity')"] if "float" in (term.family, other.family) else []
+        within = f"{gap} <= {number_literal(relative)} * greatest(abs({left}), abs({right}))"
+        tests.append(sql.all_of([within, *finite]))
     return _unless_unreadable([term, other], sql.all_of([sql.any_of(tests), *_not_nan(term, other)]))
 
 

@@ -59,11 +59,35 @@ def foreign_key(
     return rows.reject(offends, f"must {'not ' if negate else ''}be in {ref_df_name or ref_table}")
 
 
-def _same(ours: Term, theirs: Term, absolute: Fraction | None, relative: Fraction | None) -> str:
-    left, right = comparisons.joinable(ours, theirs)
-    if (absolute or relative) and ours.is_number and theirs.is_number:
-        return f"({left} <=> {right} OR coalesce({comparisons.close_to(ours, theirs, absolute, relative)}, false))"
-    return f"{left} <=> {right}"
+def _without_nulls(keys: list[Term]) -> list[Term]:
+    """Keys for a plain join that matches nulls too; a null-safe one would shuffle the grouped rows a second time."""
+    filled = [Term(f"coalesce({key}, {0 if key.is_number else sql.text('')})", key.type) for key in keys]
+    return [*filled, *(Term(f"({key} IS NULL)", "boolean") for key in keys)]
+
+
+def _differs(
+    rows: Rows,
+    reference: Rows,
+    keys: tuple[list[Term], list[Term]],
+    shared: list[tuple[Term, Term]],
+    margins: tuple[Fraction | None, Fraction | None],
+) -> str:
+    """A key may stand any number of times in the reference, so its rows are summed up by their extremes."""
+    near = [(ours, theirs) for ours, theirs in shared if any(margins) and ours.is_number and theirs.is_number]
+    exact = [comparisons.joinable(*pair) for pair in shared if pair not in near]
+    exact += [(Term(f"({ours} IS NULL)", ""), Term(f"({theirs} IS NULL)", "")) for ours, theirs in near]
+    fields = ", ".join(["true AS found", *(f"{theirs} AS c{index}" for index, (_, theirs) in enumerate(exact))])
+    ends = {f"{end}{index}": (end, *pair) for index, pair in enumerate(near) for end in ("min", "max")}
+    summary = {"version": f"min(struct({fields}))", "alike": f"min(struct({fields})) = max(struct({fields}))"}
+    summary |= {name: f"{end}({theirs})" for name, (end, _, theirs) in ends.items()}
+    fillable = all(key.is_number or key.family == "text" for key in (*keys[0], *keys[1]))
+    our_keys, their_keys = map(_without_nulls, keys) if fillable else keys
+    match = rows.lookup(reference.groups(their_keys, summary), our_keys, nulls_match=not fillable)
+    same = [f"{ours} <=> {match}.version.c{index}" for index, (ours, _) in enumerate(exact)]
+    for name, (_, ours, theirs) in ends.items():
+        end = Term(f"{match}.{name}", theirs.type)
+        same.append(f"{ours} <=> {end} OR coalesce({comparisons.close_to(ours, end, *margins)}, false)")
+    return f"{match} IS NULL OR NOT {sql.combine('AND', [f'{match}.alike', *same])}"
 
 
 def _absent_keys(rows: Rows, ours: DataFrame, theirs: DataFrame, names: list[str]) -> DataFrame:
@@ -94,13 +118,8 @@ def compare_datasets(
         for term in rows.columns
         if term.name.lower() not in skipped and (other := reference.find(term.name))
     ]
-    fields = ", ".join(["true AS found", *(f"{other} AS c{index}" for index, (_, other) in enumerate(shared))])
-    match = rows.lookup(reference.groups(theirs, {"versions": f"collect_list(struct({fields}))"}), ours)
-    same = sql.all_of(
-        _same(term, Term(f"_version.c{index}", other.type), abs_tolerance, rel_tolerance)
-        for index, (term, other) in enumerate(shared)
-    )
-    offenders = Offenders(rows.within(f"{match} IS NULL OR NOT forall({match}.versions, _version -> {same})"))
+    differs = _differs(rows, reference, (ours, theirs), shared, (abs_tolerance, rel_tolerance))
+    offenders = Offenders(rows.within(differs))
     required = f"must equal its row in {ref_df_name or ref_table}"
     if not check_missing_records:
         return Assessment(required, offenders=offenders)
