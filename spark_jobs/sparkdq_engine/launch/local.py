@@ -18,6 +18,15 @@ from sparkdq_engine.launch.run_size import is_small
 from sparkdq_engine.suite import Suite
 
 _MEBIBYTE = 2**20
+_FOR_A_FAST_START = ("-XX:TieredStopAtLevel=1", "-Xmn256m")
+#: At the usual thresholds, the loops over rows wait while the optimising compiler works on Spark's planner.
+_FOR_THROUGHPUT = (
+    "-XX:-DontCompileHugeMethods",
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=12000",
+    "-XX:Tier4CompileThreshold=150000",
+    "-XX:Tier4BackEdgeThreshold=200000",
+)
 _JAVA_OPTION_VARIABLES = (
     "JAVA_TOOL_OPTIONS",
     "JDK_JAVA_OPTIONS",
@@ -82,7 +91,7 @@ def _heap_mebibytes() -> int:
 def _jvm_flags(small: bool, own: str, quiet: bool) -> list[str]:
     # The JVM refuses to start with two collectors.
     flags = [] if re.search(r"-XX:\+Use\w+GC", own) else ["-XX:+UseSerialGC" if small else "-XX:+UseParallelGC"]
-    flags += ["-XX:TieredStopAtLevel=1", "-Xmn256m"] if small else ["-XX:-DontCompileHugeMethods"]
+    flags += _FOR_A_FAST_START if small else _FOR_THROUGHPUT
     if quiet and "log4j" not in own:
         flags.append(f"-Dlog4j2.configurationFile={Path(__file__).with_name('quiet-log4j2.properties').as_uri()}")
     return [flag for flag in flags if re.split(r"[=\d]", flag)[0].replace("-XX:-", "") not in own]

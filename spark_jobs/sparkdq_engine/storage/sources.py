@@ -86,6 +86,9 @@ def _load(source: Source, workspace: Workspace) -> DataFrame:
     if source.format in ("csv", "json"):
         return (read_csv if source.format == "csv" else read_json)(source, workspace)
     reader = spark.read.format(source.format or "parquet")
+    if source.format == "xml":
+        # Otherwise a record that does not fit becomes nulls, which pass most rules.
+        reader = reader.option("mode", "FAILFAST")
     if source.format not in ("parquet", "orc"):
         return (reader.schema(source.schema) if source.schema else reader).options(**source.options).load(source.path)
     # Otherwise one file decides the columns, and those that only the others have are dropped.
