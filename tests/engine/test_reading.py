@@ -73,13 +73,14 @@ def test_csv_as_people_save_it(read, name, schema):
         ([CLEAN.encode("cp1252")], SCHEMA, "encoding"),
         ([(CLEAN.replace("ë", "e") + "3,x,1,2026-01-01\n" * 300 + "4,é,1,\n").encode("cp1252")], SCHEMA, "encoding"),
         ([CLEAN.encode("utf-16")], None, "encoding"),
+        (["a,b\n\ufffd,".encode() + b"\x80\n"], None, "encoding"),
         ([CLEAN.replace("Zoë", '"Zoë')], SCHEMA, "line 2 is never closed"),
         ([CLEAN.replace("price", "ID")], None, "columns 1 and 3 have the same name"),
         ([CLEAN.replace("price", "cost")], SCHEMA, "lacks price"),
         ([CLEAN, "id,name\n3,Bo\n"], None, "different columns"),
         ([""], None, "is empty"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_what_is_ambiguous_is_refused(read, contents, schema, words):
     with pytest.raises(SparkDQError, match=words):
@@ -170,6 +171,15 @@ def test_json_layouts(read, content, keys):
 def test_json_keeps_malformed_lines_and_long_numbers(read):
     rows = read('{"n": 1234567890123456.789}\n{"n": \n', suffix="jsonl")
     assert rows == [(Decimal("1234567890123456.789"), None), (None, '{"n": ')]
+    rows = read('{"id": 1, "undeclared": 0.1234567890123456789}\n', suffix="jsonl", schema="id INT")
+    assert rows == [(1, Decimal("0.1234567890123456789"), None)]
+
+
+def test_an_xml_record_that_does_not_fit_stops_the_run(spark, tmp_path):
+    (tmp_path / "in.xml").write_text("<all><row><qty>1</qty></row><row><qty>many</qty></row></all>")
+    source = {"path": str(tmp_path / "in.xml"), "format": "xml", "schema": "qty INT", "options": {"rowTag": "row"}}
+    with pytest.raises(Exception, match=r"MALFORMED_RECORD|FAILED_READ_FILE"):
+        run_suite([{"type": "range", "column": "qty", "min": 0}], spark, input=source)
 
 
 @pytest.mark.parametrize(

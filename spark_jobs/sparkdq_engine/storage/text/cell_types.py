@@ -132,7 +132,8 @@ class CellTypes:
                 f"length(substring_index({number}, '.', 1))",
                 f"IF(contains({number}, '.'), length(substring_index({number}, '.', -1)), 0)",
             )
-            measures.append(f"array(bit_or(CASE {bit} END), max({sizes[0]}), max({sizes[1]}))")
+            most = "0, 0" if first - {"decimal"} else f"max({sizes[0]}), max({sizes[1]})"
+            measures.append(f"array(bit_or(CASE {bit} END), {most})")
         found = cells.selectExpr(f"array({', '.join(measures)})").collect()[0][0]
         names = list(self._kinds(""))
         return {

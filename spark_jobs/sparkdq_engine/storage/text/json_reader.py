@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from functools import cache
 
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql.types import ArrayType, DataType, StringType, StructField, StructType
@@ -21,8 +22,8 @@ from sparkdq_engine.suite import Source
 _CORRUPT = "_corrupt_record"
 #: A number with more digits than a double holds.
 _LONG_FRACTION = r"[:,\[]\s*-?(?:0\.0*+[0-9]{18}|(?=[0-9.]{19})[1-9][0-9]*\.[0-9])"
-#: One quick look for what any of the survey's tests needs: a strange character, a brace before the end, many digits.
-_WORTH_A_LOOK = r"[\x00\ufffd}.](?:(?<![}.])|(?<=\})\s*+,?\s*+\{|(?<=\.)[0-9]{9}|(?<=[0-9]{9}\.))"
+#: Every such number has this, which is much faster to look for.
+_NINE_DIGITS_AT_A_POINT = r"\.(?:[0-9]{9}|(?<=[0-9]{9}\.))"
 _OWN_OPTIONS = ("mode", "multiline", "columnnameofcorruptrecord", "encoding", "charset", "samplingratio")
 
 
@@ -52,23 +53,25 @@ def read_json(source: Source, workspace: Workspace) -> DataFrame:
     if not (head := text_lines.head(lines, source)):
         return text_lines.empty(lines, source, schema)
     is_document = _is_document(head)
-    has_long_numbers = _survey(
-        text_lines.read_lines(spark, source, whole_files=True) if is_document else lines, source, is_document
-    )
+    texts = text_lines.read_lines(spark, source, whole_files=True) if is_document else lines
+    _refuse_partial_reads(texts, source, is_document)
     options = {name: value for name, value in source.options.items() if name.lower() not in _OWN_OPTIONS}
     if charset(source) != "UTF-8":
         options["encoding"] = charset(source)
-    reader = spark.read.options(prefersDecimal=has_long_numbers and not schema).options(**options)
+    reader = spark.read.options(**options)
     reader = reader.options(multiLine=is_document, mode="PERMISSIVE", columnNameOfCorruptRecord=_CORRUPT)
     fields, names = _as_declared(_found_fields(spark, reader, source), schema, source)
+    has_long_numbers = cache(lambda: _has_long_numbers(texts))
+    guesses_doubles = any("double" in field.dataType.simpleString() for field in fields[len(schema or ()) :])
+    if guesses_doubles and source.option("prefersDecimal") is None and has_long_numbers():
+        fields, names = _as_declared(_found_fields(spark, reader.options(prefersDecimal=True), source), schema, source)
     # Spark rounds, wraps and guesses to make a value fit, so plain values are read as text and typed like CSV cells.
     # Before version 4, a number's text passes through a double.
-    keeps_digits = not has_long_numbers or spark.version >= "4"
     kinds = {field.name: Term("", field.dataType.simpleString()) for field in schema or ()}
     checked = {
         name: kind.type
         for name, kind in kinds.items()
-        if kind.family != "other" and (keeps_digits or not kind.is_number)
+        if kind.family != "other" and (not kind.is_number or spark.version >= "4" or not has_long_numbers())
     }
     fields = [
         StructField(field.name, StringType()) if name in checked else field
@@ -100,7 +103,9 @@ def _found_fields(spark: SparkSession, reader: DataFrameReader, source: Source) 
             found = reader.json(source.path or "").schema
     except Exception as error:
         if "NEGATIVE_SCALE" in str(error):
-            raise StorageError(f"{source.label} has numbers that are too long for a double; give a schema") from None
+            raise StorageError(
+                f"{source.label} has numbers that are too long for a double; give a schema with all its keys"
+            ) from None
         if "COLUMN_ALREADY_EXISTS" in str(error):
             raise StorageError(f"{source.label}: a record has the same key twice") from None
         raise
@@ -118,24 +123,25 @@ def _refuse_twins(data_type: DataType, source: Source) -> None:
             _refuse_twins(field.dataType, source)
 
 
-def _survey(texts: DataFrame, source: Source, is_document: bool) -> bool:
-    """Refuses what Spark would read in part without a word. Tells whether a double would lose digits."""
+def _has_long_numbers(texts: DataFrame) -> bool:
+    """Whether a double would lose digits."""
+    tests = (f"{LINE} RLIKE {sql.text(pattern)}" for pattern in (_NINE_DIGITS_AT_A_POINT, _LONG_FRACTION))
+    return texts.where(sql.all_of(tests)).count() > 0
+
+
+def _refuse_partial_reads(texts: DataFrame, source: Source, is_document: bool) -> None:
     values = f"json_array_length(concat('[', regexp_replace({LINE}, {sql.text('^' + chr(0xFEFF))}, ''), ']'))"
     glued = sql.text(r"\}\s*,?\s*\{")
     # Spark stops after the first value of a line or a document.
-    several = f"{LINE} RLIKE {glued} AND get_json_object({LINE}, '$') IS NOT NULL AND coalesce({values}, 2) > 1"
-    partial = f"coalesce({values}, 2) > 1" if is_document else several
-    suspects = texts if is_document else texts.where(f"{LINE} RLIKE {sql.text(_WORTH_A_LOOK)}")
-    undecodable, broken, has_long_numbers = suspects.selectExpr(
-        f"min(IF({UNDECODABLE}, {FILE}, NULL))",
-        f"min(IF({partial}, {FILE}, NULL))",
-        f"bool_or({LINE} RLIKE {sql.text(_LONG_FRACTION)})",
-    ).collect()[0]
+    closes_early = f"octet_length(substring_index({LINE}, '}}', 1)) + 1 < octet_length({LINE})"
+    several = f"{closes_early} AND {LINE} RLIKE {glued} AND get_json_object({LINE}, '$') IS NOT NULL"
+    partial = f"{'true' if is_document else several} AND coalesce({values}, 2) > 1"
+    tests = (f"min(IF({test}, {FILE}, NULL))" for test in (UNDECODABLE, partial))
+    undecodable, broken = texts.selectExpr(*tests).collect()[0]
     if undecodable:
         raise text_lines.wrong_encoding(undecodable, source)
     if broken:
         raise StorageError(f"{broken} is neither one valid JSON document nor one object a line")
-    return bool(has_long_numbers)
 
 
 def _as_declared(

@@ -21,11 +21,8 @@ from sparkdq_engine.suite import Source
 LINE, FILE, START = "_line", "_file", "_start"
 #: Orders the lines of one file.
 POSITION = f"struct({START}, monotonically_increasing_id() AS line)"
-_REPLACEMENT = sql.text("\ufffd")
-# Reading invalid UTF-8 as a Java string yields U+FFFD, which the bytes themselves do not hold.
-UNDECODABLE = (
-    f"(contains({LINE}, {sql.text(chr(0))}) OR ({LINE} RLIKE {_REPLACEMENT} AND NOT contains({LINE}, {_REPLACEMENT})))"
-)
+# Encoding puts U+FFFD in the place of invalid bytes, and a cast keeps them.
+UNDECODABLE = f"(contains({LINE}, {sql.text(chr(0))}) OR encode({LINE}, 'UTF-8') != CAST({LINE} AS BINARY))"
 _LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath", "modifiedbefore", "modifiedafter", "linesep")
 _HEAD_LINES = 200
 
