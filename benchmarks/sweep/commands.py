@@ -16,6 +16,7 @@ from benchmarks.sweep.case import FOLDER, Case, Spec, made, mixed_rules, suite_o
 _AIRFLOW = Path(sys.executable).with_name("airflow")
 _DAGS = HOME / "airflow" / "dags"
 _EMPTY_TASK = "from airflow.providers.standard.operators.empty import EmptyOperator as Operator"
+_SPARK_TASK = "from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator as Operator"
 _VALIDATION_TASK = "from airflow_provider_sparkdq import ValidationOperator as Operator"
 _DAG = """\
 from airflow.providers.common.compat.sdk import DAG
@@ -32,9 +33,8 @@ def cases(spark: SparkSession, rows: int) -> Iterator[Case]:
     suite = _write_suite("mixed", suite_of(path, mixed_rules(rows)))
     ranges = [{"type": "range", "column": f"m{index}", "min": 0} for index in range(1_000)]
     checked = partial(_write_dag, import_line=_VALIDATION_TASK, suite=str(suite))
-    empty = partial(_write_dag, import_line=_EMPTY_TASK)
     checked("one_check", 1)
-    empty("one_empty_task", 1)
+    _write_dag("one_empty_task", 1, _EMPTY_TASK)
     run_to_end("airflow-db", (_AIRFLOW, "db", "migrate"))
     # Untimed, because the first run builds the class-data cache.
     run_to_end("sweep", (SPARKDQ, "run", suite))
@@ -42,7 +42,7 @@ def cases(spark: SparkSession, rows: int) -> Iterator[Case]:
     yield _process("lint, 24 rules", 0, (SPARKDQ, "lint", suite))
     yield _process("lint, 1,000 rules", 0, (SPARKDQ, "lint", _write_suite("long", suite_of(path, ranges))))
     yield _process("parse a DAG of 100 checks", 0, (sys.executable, checked("many_checks", 100)))
-    yield _process("parse a DAG of 100 empty tasks", 0, (sys.executable, empty("many_empty_tasks", 100)))
+    yield _process("parse a DAG of 100 Spark tasks", 0, (sys.executable, _write_dag("many_jobs", 100, _SPARK_TASK)))
     yield _process("sparkdq run", rows, (SPARKDQ, "run", suite))
     yield _process("spark-submit", rows, (*SUBMIT_JOB, suite))
     yield _process("airflow dags test, one check", rows, (_AIRFLOW, "dags", "test", "one_check"))
