@@ -182,9 +182,56 @@ def test_an_xml_record_that_does_not_fit_stops_the_run(spark, tmp_path):
         run_suite([{"type": "range", "column": "qty", "min": 0}], spark, input=source)
 
 
+@pytest.mark.compat
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"id":2} x {"id":3}',
+        '{"id":2},"n":0}',
+        '{"id":2} x',
+        '{"id":2},{"id":3}]',
+        '[] {"id":3}',
+        '{"id":2,"n":NaN};{}',
+    ],
+)
+def test_a_json_line_that_goes_on_after_its_value_is_refused(read, line):
+    with pytest.raises(SparkDQError, match="line 3 goes on"):
+        read(f'{{"id":0}}\n{{"id":1}}\n{line}\n{{"id":4}}\n', suffix="json")
+
+
+@pytest.mark.compat
+def test_json_lines_that_only_look_partial_are_read(read):
+    lines = [
+        '{"id":1,"n":{"a":NaN}}',
+        ' {"id":2,"s":"} {"} ',
+        "{'id':3,'n':{}},",
+        "",
+        '{"id":4,"n":{}} // why',
+        '{"n":{}',
+    ]
+    rows = read("\r\n".join(lines), suffix="json", allowComments=True)
+    assert [(row[0], row[-1]) for row in rows] == [(1, None), (2, None), (3, None), (4, None), (None, '{"n":{}')]
+
+
+@pytest.mark.compat
+def test_a_json_key_that_stands_twice_is_named(read):
+    with pytest.raises(SparkDQError, match="the key `qty` twice"):
+        read('{"qty": 0, "qty": 1}\n', suffix="json")
+
+
+def test_a_quoted_empty_line_is_a_null_in_a_file_of_one_column(read):
+    assert read('id\n1\n""\n\n2\n') == [(1, None), (2, None), (None, None)]
+
+
+@pytest.mark.compat
 @pytest.mark.parametrize(
     "content",
-    ["".join(json.dumps(each, indent=1) for each in RECORDS), LINES.replace("\n", ""), json.dumps(RECORDS)[:-1]],
+    [
+        "".join(json.dumps(each, indent=1) for each in RECORDS),
+        LINES.replace("\n", ""),
+        json.dumps(RECORDS)[:-1],
+        json.dumps(RECORDS) + "]" + json.dumps(RECORDS),
+    ],
 )
 def test_json_that_spark_would_read_in_part_is_refused(read, content):
     with pytest.raises(SparkDQError, match="neither one valid JSON document"):
@@ -261,3 +308,9 @@ def test_a_declared_column_that_parquet_lacks_is_refused(spark, tmp_path):
     assert run_suite(rules, spark, input={"path": str(tmp_path / "in"), "schema": "qty BIGINT"}).passed
     with pytest.raises(SparkDQError, match="lacks quantity"):
         run_suite(rules, spark, input={"path": str(tmp_path / "in"), "schema": "quantity INT"})
+
+
+def test_a_parquet_misfit_is_refused_whichever_columns_the_rules_read(spark, tmp_path):
+    spark.sql("SELECT 1.5D AS qty, 2D AS id").write.parquet(str(tmp_path / "in"))
+    with pytest.raises(SparkDQError, match="values of qty do not fit"):
+        run_suite([{"type": "row_count"}], spark, input={"path": str(tmp_path / "in"), "schema": "id INT, qty INT"})

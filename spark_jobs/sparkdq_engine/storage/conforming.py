@@ -20,18 +20,40 @@ def in_order_of(frame: DataFrame, stored: list[str], label: str) -> DataFrame:
     return frame.select(*map(sql.quote, stored))
 
 
+def _conversions(frame: DataFrame, stored: DataFrame) -> dict[str, tuple[str, str]]:
+    """The type that a column has and the one that it needs, where they differ."""
+    wanted = {name.lower(): re.sub(r"^(var)?char\(\d+\)$", "string", kind) for name, kind in stored.dtypes}
+    return {
+        name: (kind, target)
+        for name, kind in frame.dtypes
+        if (target := wanted.get(name.lower(), kind)) != kind
+        and "other" not in (Term("", kind).family, Term("", target).family)
+    }
+
+
+def _fits(name: str, kind: str, target: str) -> str:
+    return f"try_cast(try_cast({sql.quote(name)} AS {target}) AS {kind}) <=> {sql.quote(name)}"
+
+
+def misfits(frame: DataFrame, stored: DataFrame) -> list[str]:
+    """The columns with a value that ``in_types_of`` would stop at. Only those of another type are read."""
+    if not (conversions := _conversions(frame, stored)):
+        return []
+    fit = frame.selectExpr(*(f"bool_and({_fits(name, *types)})" for name, types in conversions.items())).collect()[0]
+    return [name for name, fits in zip(conversions, fit, strict=True) if fits is False]
+
+
 def in_types_of(frame: DataFrame, stored: DataFrame, label: str) -> DataFrame:
     """Spark would round a value into a table, and misread a folder whose files disagree on a type."""
-    wanted = {name.lower(): re.sub(r"^(var)?char\(\d+\)$", "string", kind) for name, kind in stored.dtypes}
+    conversions = _conversions(frame, stored)
 
-    def converted(name: str, kind: str) -> str:
-        column, target = sql.quote(name), wanted.get(name.lower(), kind)
-        if target == kind or "other" in (Term("", kind).family, Term("", target).family):
+    def converted(name: str) -> str:
+        column = sql.quote(name)
+        if name not in conversions:
             return column
-        cast = f"try_cast({column} AS {target})"
+        kind, target = conversions[name]
         problem = f"{OWN_WORDS}{label} holds {name} as {target}, and a new {kind} value does not fit that unchanged"
-        kept = f"try_cast({cast} AS {kind}) <=> {column}"
-        return f"IF({kept}, {cast}, CAST(raise_error({sql.text(problem)}) AS {target})) AS {column}"
+        stop = f"CAST(raise_error({sql.text(problem)}) AS {target})"
+        return f"IF({_fits(name, kind, target)}, try_cast({column} AS {target}), {stop}) AS {column}"
 
-    columns = [converted(name, kind) for name, kind in frame.dtypes]
-    return frame if columns == list(map(sql.quote, frame.columns)) else frame.selectExpr(*columns)
+    return frame.selectExpr(*map(converted, frame.columns)) if conversions else frame

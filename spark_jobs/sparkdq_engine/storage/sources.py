@@ -13,7 +13,7 @@ from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.checks.sql import quote
 from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError
 from sparkdq_engine.execution.workspace import Workspace, is_remote
-from sparkdq_engine.storage.conforming import in_types_of
+from sparkdq_engine.storage.conforming import in_types_of, misfits
 from sparkdq_engine.storage.connectors import naming_missing_connector
 from sparkdq_engine.storage.hadoop import FileSystem, is_hidden, without_globbing
 from sparkdq_engine.storage.text.csv_reader import read_csv
@@ -99,7 +99,11 @@ def _load(source: Source, workspace: Workspace) -> DataFrame:
     stored, names = {name.lower() for name in frame.columns}, {name.lower() for name in declared.names}
     if missing := [name for name in declared.names if name.lower() not in stored]:
         raise StorageError(f"{source.label} lacks {shown(missing)}, which the schema has")
-    frame = in_types_of(frame, spark.createDataFrame([], declared), "the schema")
+    wanted = spark.createDataFrame([], declared)
+    # Otherwise a misfit would show only in a column that some rule or sink reads.
+    if unfit := misfits(frame, wanted):
+        raise StorageError(f"{source.label}: values of {shown(unfit)} do not fit the schema's type unchanged")
+    frame = in_types_of(frame, wanted, "the schema")
     return frame.select(*map(quote, [*declared.names, *(name for name in frame.columns if name.lower() not in names)]))
 
 

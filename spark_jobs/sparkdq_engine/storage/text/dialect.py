@@ -88,7 +88,9 @@ class Dialect:
     def is_blank(self, record: str) -> str:
         quote = _literal(self.quote)
         empty = sql.matches(record, f"(?:[\\s{_literal(self.separator)}]++|{quote}{quote}(?!{quote}))*+")
-        return sql.any_of([empty, self.is_comment(record)])
+        # This is how a file of one column spells a null.
+        is_lone_cell = f"{record} = {sql.text(2 * self.quote)}"
+        return sql.any_of([f"({empty} AND NOT {is_lone_cell})", self.is_comment(record)])
 
     def is_comment(self, line: str) -> str:
         return f"startswith({line}, {sql.text(self.comment)})" if self.comment else "false"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -10,20 +12,18 @@ from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql.types import ArrayType, DataType, StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import StorageError
 from sparkdq_engine.execution.settings import setting
 from sparkdq_engine.execution.workspace import Workspace, unique
+from sparkdq_engine.storage.text import json_survey
 from sparkdq_engine.storage.text import lines as text_lines
 from sparkdq_engine.storage.text.cell_types import CellTypes
-from sparkdq_engine.storage.text.lines import FILE, LINE, UNDECODABLE, charset, with_raw_text
+from sparkdq_engine.storage.text.lines import charset, with_raw_text
 from sparkdq_engine.suite import Source
 
 _CORRUPT = "_corrupt_record"
-#: A number with more digits than a double holds.
-_LONG_FRACTION = r"[:,\[]\s*-?(?:0\.0*+[0-9]{18}|(?=[0-9.]{19})[1-9][0-9]*\.[0-9])"
-#: Every such number has this, which is much faster to look for.
-_NINE_DIGITS_AT_A_POINT = r"\.(?:[0-9]{9}|(?<=[0-9]{9}\.))"
 _OWN_OPTIONS = ("mode", "multiline", "columnnameofcorruptrecord", "encoding", "charset", "samplingratio")
 
 
@@ -54,14 +54,14 @@ def read_json(source: Source, workspace: Workspace) -> DataFrame:
         return text_lines.empty(lines, source, schema)
     is_document = _is_document(head)
     texts = text_lines.read_lines(spark, source, whole_files=True) if is_document else lines
-    _refuse_partial_reads(texts, source, is_document)
+    json_survey.refuse_partial_reads(texts, source, is_document)
     options = {name: value for name, value in source.options.items() if name.lower() not in _OWN_OPTIONS}
     if charset(source) != "UTF-8":
         options["encoding"] = charset(source)
     reader = spark.read.options(**options)
     reader = reader.options(multiLine=is_document, mode="PERMISSIVE", columnNameOfCorruptRecord=_CORRUPT)
     fields, names = _as_declared(_found_fields(spark, reader, source), schema, source)
-    has_long_numbers = cache(lambda: _has_long_numbers(texts))
+    has_long_numbers = cache(lambda: json_survey.has_long_numbers(texts))
     guesses_doubles = any("double" in field.dataType.simpleString() for field in fields[len(schema or ()) :])
     if guesses_doubles and source.option("prefersDecimal") is None and has_long_numbers():
         fields, names = _as_declared(_found_fields(spark, reader.options(prefersDecimal=True), source), schema, source)
@@ -106,8 +106,8 @@ def _found_fields(spark: SparkSession, reader: DataFrameReader, source: Source) 
             raise StorageError(
                 f"{source.label} has numbers that are too long for a double; give a schema with all its keys"
             ) from None
-        if "COLUMN_ALREADY_EXISTS" in str(error):
-            raise StorageError(f"{source.label}: a record has the same key twice") from None
+        if twice := re.search(r"COLUMN_ALREADY_EXISTS\] The column (.*?) already", str(error)):
+            raise StorageError(f"{source.label}: a record has the key {twice[1]} twice") from None
         raise
     _refuse_twins(found, source)
     return [field for field in found if field.name != _CORRUPT]
@@ -117,31 +117,11 @@ def _refuse_twins(data_type: DataType, source: Source) -> None:
     if isinstance(data_type, ArrayType):
         _refuse_twins(data_type.elementType, source)
     elif isinstance(data_type, StructType):
-        if len({name.lower() for name in data_type.names}) < len(data_type):
-            raise StorageError(f"{source.label}: some keys differ only in case; spell them alike")
+        spellings = Counter(map(str.lower, data_type.names))
+        if twins := [name for name in data_type.names if spellings[name.lower()] > 1]:
+            raise StorageError(f"{source.label}: the keys {shown(twins)} differ only in case; spell them alike")
         for field in data_type:
             _refuse_twins(field.dataType, source)
-
-
-def _has_long_numbers(texts: DataFrame) -> bool:
-    """Whether a double would lose digits."""
-    tests = (f"{LINE} RLIKE {sql.text(pattern)}" for pattern in (_NINE_DIGITS_AT_A_POINT, _LONG_FRACTION))
-    return texts.where(sql.all_of(tests)).count() > 0
-
-
-def _refuse_partial_reads(texts: DataFrame, source: Source, is_document: bool) -> None:
-    values = f"json_array_length(concat('[', regexp_replace({LINE}, {sql.text('^' + chr(0xFEFF))}, ''), ']'))"
-    glued = sql.text(r"\}\s*,?\s*\{")
-    # Spark stops after the first value of a line or a document.
-    closes_early = f"octet_length(substring_index({LINE}, '}}', 1)) + 1 < octet_length({LINE})"
-    several = f"{closes_early} AND {LINE} RLIKE {glued} AND get_json_object({LINE}, '$') IS NOT NULL"
-    partial = f"{'true' if is_document else several} AND coalesce({values}, 2) > 1"
-    tests = (f"min(IF({test}, {FILE}, NULL))" for test in (UNDECODABLE, partial))
-    undecodable, broken = texts.selectExpr(*tests).collect()[0]
-    if undecodable:
-        raise text_lines.wrong_encoding(undecodable, source)
-    if broken:
-        raise StorageError(f"{broken} is neither one valid JSON document nor one object a line")
 
 
 def _as_declared(
@@ -150,7 +130,7 @@ def _as_declared(
     """The fields to read, and their names. Spark matches JSON keys by case, and gives nulls for those that differ."""
     spelling = {field.name.lower(): field.name for field in found}
     if not found and schema is None:
-        raise StorageError(f"{source.label} holds no JSON objects")
+        raise StorageError(f"{source.label} holds no JSON objects, or an array with other values among them")
     declared = list(schema or ())
     fields = [StructField(spelling.get(field.name.lower(), field.name), field.dataType) for field in declared]
     others = [field for field in found if field.name not in {each.name for each in fields}]
