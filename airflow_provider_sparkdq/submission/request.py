@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_sparkdq.compat import map_index
+from airflow_provider_sparkdq.compat import NOT_MAPPED, map_index
 from sparkdq_engine.launch.request import Request
 from sparkdq_engine.suite import Overrides, Suite, is_remote, load_suite, suite_text
 from sparkdq_engine.suite.documents import local_path
@@ -60,8 +60,9 @@ def check_request(
         overrides=overrides,
         now=None if now is None else parse_instant(plain(now)).isoformat(),
         as_of=logical_date.isoformat() if logical_date else None,
-        run_id=_run_id(context),
+        run_id=_run_id(context, map_index(context)),
         html=html,
+        siblings=None if map_index(context) == NOT_MAPPED else _run_id(context, "*"),
     )
     return CheckedRequest(request, suite)
 
@@ -92,9 +93,9 @@ def place(value: Any) -> Any:
     return plain(value) if isinstance(value, Mapping | list) else text(value)
 
 
-def _run_id(context: Context) -> str:
+def _run_id(context: Context, index: int | str) -> str:
     """The same on a retry or a clear, and different for every other task instance."""
     ti = context["ti"]
     loop = context.get("loop")
     iteration = f".{loop.index}" if loop else ""
-    return f"{ti.dag_id}/{ti.task_id}/{map_index(context)}{iteration}/{ti.run_id}"
+    return f"{ti.dag_id}/{ti.task_id}/{index}{iteration}/{ti.run_id}"

@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite
+from sparkdq_engine.api.pipeline import Pipeline
 from sparkdq_engine.execution.settings import setting
 from sparkdq_engine.storage.folder_sink import FolderWriter
 from sparkdq_engine.storage.hadoop import FileSystem
 from sparkdq_engine.storage.sorting_sink import SortingWriter
 from sparkdq_engine.storage.staging import Staging
+from sparkdq_engine.suite import Overrides, load_suite
 from tests.engine.frames import check, column, frame
 
 RULES = [{"type": "range", "column": "qty", "min": 1}, {"type": "not_null", "column": "note", "criticality": "warn"}]
@@ -354,6 +356,25 @@ def test_one_pass_publishes_nothing_of_a_blocked_run_and_fits_appended_rows(spar
     run_suite(RULES, spark, on_failure="warn", **places)
     merged = spark.read.parquet(lake / "valid", mergeSchema=True)
     assert (merged.dtypes[0], sorted(column(merged, "id"))) == (("id", "bigint"), [1, 1, 3])
+
+
+@pytest.mark.parametrize("partition_by", [[], ["day"]])
+def test_the_indexes_of_a_mapped_task_do_not_overwrite_each_other(spark, lake, partition_by):
+    valid = {"path": lake / "valid", "mode": "overwrite", "partition_by": partition_by}
+
+    def run(number, index, dag_run, day="mon"):
+        spark.sql(f"SELECT {number} AS id, '{day}' AS day").createOrReplaceTempView("incoming")
+        suite = load_suite({"input": {"table": "incoming"}, "rules": [{"type": "row_count"}]}, Overrides(valid=valid))
+        Pipeline(suite, spark, run_id=f"{index}/{dag_run}", siblings=dag_run).run()
+        return sorted(lake.ids("valid"))
+
+    assert (run(1, 0, "first"), run(2, 0, "first")) == ([1], [2])
+    with pytest.raises(SuiteError, match="another index of this task"):
+        run(3, 1, "first")
+    assert lake.ids("valid") == [2]
+    assert run(4, 1, "second") == [4]
+    if partition_by:
+        assert run(5, 0, "second", day="tue") == [4, 5]
 
 
 def test_settings_for_speed_give_way_and_are_put_back(spark, lake):

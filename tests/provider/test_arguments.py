@@ -106,6 +106,8 @@ def test_each_map_index_has_its_own_run_id_and_failed_ones_trigger_no_asset(dag,
     assert set(run_dag(dag).states.values()) == {"success"}
     by_input = {each["overrides"]["input"]: each["run_id"].split("/")[1:3] for each in scripted_spark.requests}
     assert by_input == {"/in/a": ["table.check", "0"], "/in/b": ["table.check", "1"], "/c": ["mapped", "0"]}
+    siblings = {each["overrides"]["input"]: each["siblings"] for each in scripted_spark.requests}
+    assert siblings["/in/a"] == siblings["/in/b"] != siblings["/c"]
     assert not asset_events(dag)
 
 

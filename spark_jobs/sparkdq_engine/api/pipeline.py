@@ -96,6 +96,8 @@ class Pipeline:
     html: str | None = None
     #: The severities at which sinks may be written at all.
     write_only_on: Collection[str] | None = None
+    #: Names the runs that share one job of work, and so may not overwrite each other's rows.
+    siblings: str | None = None
     started: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
 
     def run(self) -> RunResult:
@@ -115,7 +117,7 @@ class Pipeline:
         own_files = [path.resolve() for path in (suite.file, *suite.modules) if path]
         read |= {f"the suite's {path.name}": Source(path=f"file:{path}") for path in own_files}
         overlaps.refuse_overlaps(spark, sinks, read)
-        writers = cleanup.enter_context(closing(Sinks(workspace, sinks, suite.name, run_id)))
+        writers = cleanup.enter_context(closing(Sinks(workspace, sinks, suite.name, run_id, self.siblings)))
 
         frame = transformed_input(read_input(source, workspace), suite.transformations, workspace)
         if source.table or any(step.type == "sql" for step in (*source.transformations, *suite.transformations)):

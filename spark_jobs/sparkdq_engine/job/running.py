@@ -70,7 +70,9 @@ class Job:
         if self._suite is None or self._suite.incomplete:
             self._suite = load_with_spark(spark, request.suite, request.overrides)
         self._ship(self._suite.modules)
-        result = Pipeline(self._suite, spark, now, as_of, request.run_id, request.html, request.write_only_on).run()
+        result = Pipeline(
+            self._suite, spark, now, as_of, request.run_id, request.html, request.write_only_on, request.siblings
+        ).run()
         print(summary_text(result), flush=True)
         return result.to_dict(), Exit.BLOCKED if result.status == "blocked" else Exit.GO_ON
 

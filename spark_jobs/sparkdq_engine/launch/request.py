@@ -32,6 +32,8 @@ class Request:
     attempt: str | None = None
     #: Set by a sensor: at any other severity no sink is written, whatever the suite says.
     write_only_on: list[str] | None = None
+    #: Set by a mapped task, alike for all its indexes in one DAG run. They may not overwrite each other's files.
+    siblings: str | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=str)

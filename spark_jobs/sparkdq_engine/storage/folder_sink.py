@@ -19,6 +19,8 @@ from sparkdq_engine.storage.staging import Staging
 from sparkdq_engine.storage.writing import Writer
 
 FOLDER_FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text")
+#: Starts the tag that the indexes of a mapped task share.
+SIBLING_TAG = "mapped"
 _TYPED_OR_ORDERED = ("parquet", "orc", "avro", "csv")
 _WRITTEN_HERE = re.compile(r"part-[0-9a-f]{20}-")
 
@@ -116,13 +118,19 @@ class FolderWriter(Writer):
             name = f"part-{self.owner}-{staging.attempt}-{self.tag}-{number:05}{''.join(file.suffixes)}"
             system.move(f"{staging.new}/{file}", f"{staging.new if overwrites else uri}/{file.with_name(name)}")
         for partition in [""] if self._replaces_all else partitions if overwrites else []:
-            staging.swap_in(partition)
+            staging.swap_in(partition, self._spare_siblings)
         for earlier in map(PurePosixPath, filter(self._is_own, existing)):
             system.delete(f"{uri}/{earlier}")
             for folder in list(earlier.parents)[:-1]:
                 system.delete_if_empty(f"{uri}/{folder}")
         if not self._replaces_all and not system.exists(f"{uri}/_SUCCESS"):
             system.write(f"{uri}/_SUCCESS", b"")
+
+    def _spare_siblings(self, replaced: str) -> None:
+        if self.tag.startswith(SIBLING_TAG) and any(
+            f"-{self.tag}-" in file and not self._is_own(file) for file in self._system.data_files(replaced)
+        ):
+            raise self.refusal("holds the rows of another index of this task; give each its own path, or append")
 
     def discard(self) -> None:
         self._staging.close()

@@ -13,7 +13,7 @@ from sparkdq_engine.checks.sql import quote
 from sparkdq_engine.errors import StorageError, SuiteError
 from sparkdq_engine.execution.workspace import Workspace, is_remote
 from sparkdq_engine.storage.connectors import naming_missing_connector
-from sparkdq_engine.storage.folder_sink import FOLDER_FORMATS, FolderWriter
+from sparkdq_engine.storage.folder_sink import FOLDER_FORMATS, SIBLING_TAG, FolderWriter
 from sparkdq_engine.storage.hadoop import java_class
 from sparkdq_engine.storage.jdbc_sink import JdbcWriter
 from sparkdq_engine.storage.sorting_sink import SortingWriter, can_sort
@@ -32,7 +32,7 @@ class Delivery:
     #: How many rows the result says that it has.
     rows: int
     #: For the names of its files.
-    tag: str = "data"
+    tag: str | None = None
     #: The last step before writing, after the sink's own.
     finish: Callable[[DataFrame], DataFrame] = lambda frame: frame
 
@@ -57,8 +57,10 @@ def _writer(spark: SparkSession, sink: Sink, role: str, owner: str) -> Writer:
 
 
 class Sinks:
-    def __init__(self, workspace: Workspace, sinks: Mapping[str, Sink], pipeline: str, run_id: str) -> None:
-        self._workspace = workspace
+    def __init__(
+        self, workspace: Workspace, sinks: Mapping[str, Sink], pipeline: str, run_id: str, siblings: str | None
+    ) -> None:
+        self._workspace, self._siblings = workspace, siblings
         self._writers = {
             role: _writer(workspace.spark, sink, role, digest(pipeline, run_id, role)) for role, sink in sinks.items()
         }
@@ -82,7 +84,7 @@ class Sinks:
             writer, delivery = self._writers[role], deliveries[role]
             log.info("Writing %s", role)
             if isinstance(writer, FolderWriter):
-                writer.tag = delivery.tag
+                writer.tag = delivery.tag or (SIBLING_TAG + digest(self._siblings) if self._siblings else "data")
             rows = writer.stage(shaped[role])
             if rows != delivery.rows and not writer.sink.transformations:
                 change = f"{delivery.rows:,} rows were counted for {role}, but {rows:,} came when it was written"

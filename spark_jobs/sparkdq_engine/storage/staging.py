@@ -7,6 +7,7 @@ import re
 import socket
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -48,11 +49,15 @@ class Staging:
                 f"the staged files of {self._system.uri} were removed, perhaps by another try of this run"
             )
 
-    def swap_in(self, partition: str) -> None:
-        """Replaces a folder by its staged twin. Between the two moves, the old one is safe in ``old``."""
+    def swap_in(self, partition: str, review: Callable[[str], None]) -> None:
+        """Replaces a folder by its staged twin. Between the two moves, the old one is safe in ``old``.
+
+        :param review: sees the old folder once nobody else can change it. If it raises, closing puts that back.
+        """
         target = f"{self._system.uri}/{partition}".rstrip("/")
         if self._system.exists(target):
-            self._system.move(target, f"{self._root}/old/_{quote(partition, safe='')}")
+            self._system.move(target, old := f"{self._root}/old/_{quote(partition, safe='')}")
+            review(old)
         elif partition:
             self._system.make_folder(target.rpartition("/")[0])
         self._system.move(f"{self.new}/{partition}".rstrip("/"), target)
