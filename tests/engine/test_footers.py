@@ -3,8 +3,9 @@
 import pytest
 
 from sparkdq_engine import validate
+from sparkdq_engine.execution import scans
 from sparkdq_engine.storage import footers
-from tests.engine.frames import answers, configured
+from tests.engine.frames import answers, check, configured
 from tests.engine.test_execution import count_jobs
 
 
@@ -37,6 +38,7 @@ def test_files_that_spark_wrote(spark, tmp_path):
         "IF(id = 0, double('NaN'), id) AS nan_first",
         "IF(id = 4, double('NaN'), id) AS nan_inside",
         "double(id) AS clean",
+        "id / 3 - 1 AS thirds",
         "CAST(id / 10 AS DECIMAL(4,1)) AS tenths",
         "nullif(string(id), '2') AS text",
         "struct(nullif(id, 1) AS inner) AS box",
@@ -67,6 +69,29 @@ def test_clean_columns_are_not_read_and_derived_frames_are(spark, tmp_path):
     assert answers(validate(rows, rules).validation_results) == [("fail", 1), ("pass", 0)]
     assert count_jobs(spark, lambda: validate(rows, rules)) == 0
     assert footers.statistics_of(rows.where("id > 1")) is footers.statistics_of(rows.toDF("half", "id")) is None
+
+
+@pytest.mark.compat
+def test_matching_each_value_once_gives_the_plain_answer(spark, tmp_path, monkeypatch):
+    columns = [
+        "element_at(array('AB', 'ab', '', NULL, 'A1'), int(id % 5) + 1) AS code",
+        "md5(string(id)) AS token",
+        "id",
+    ]
+    spark.range(2000, numPartitions=2).selectExpr(*columns).write.parquet(str(tmp_path / "in"))
+    rows = spark.read.parquet(str(tmp_path / "in"))
+    rules = [
+        {"type": "regex", "column": "code", "pattern": "^[A-Z]+$"},
+        {"type": "regex", "column": "code", "pattern": "1", "filter": "id < 100", "code": "filtered"},
+        {"type": "regex", "column": "token", "pattern": "^a"},
+        {"type": "invalid_count", "column": "code", "valid_format": "alphanumeric", "must_be": 0},
+        check("regex_match", column="code", regex="b", negate=True),
+    ]
+    plain, scan_values, grouped = validate(rows, rules).validation_results, scans.scan_values, []
+    monkeypatch.setattr(scans, "ROWS_TO_GROUP", 0)
+    monkeypatch.setattr(scans, "scan_values", lambda *given: grouped.append(given[1]) or scan_values(*given))
+    assert validate(rows, rules).validation_results == plain
+    assert (grouped, answers(plain)[:2]) == (["`code`"], [("fail", 1600), ("fail", 80)])
 
 
 def test_a_scan_of_constants_alone_gives_one_row(spark, tmp_path):

@@ -18,6 +18,8 @@ class ColumnStatistics:
     nulls: int
     #: Its least and greatest value, where they are known exactly and none is NaN.
     ends: tuple[int, int] | tuple[float, float] | None = None
+    #: Whether it is text with few different values. This only chooses between exact methods.
+    is_repetitive: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,12 @@ class Statistics:
     def answers(self, measurements: Iterable[Measurement]) -> dict[Measurement, Any]:
         return {each: answer for each in measurements if (answer := self._answer(each)) is not None}
 
-    def _answer(self, measurement: Measurement) -> int | None:
+    def _answer(self, measurement: Measurement) -> float | None:
         if isinstance(measurement, Aggregate) and (found := _EXTREME.fullmatch(measurement.sql)):
             column = self.columns.get(found[2])
             end = column.ends[found[1] == "max"] if column and column.ends else None
-            return end if isinstance(end, int) else None
+            # Writers give a zero either sign.
+            return None if isinstance(end, float) and not end else end
         if not isinstance(measurement, Count):
             return None
         if measurement.predicate == "true":

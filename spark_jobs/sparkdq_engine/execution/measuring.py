@@ -53,14 +53,21 @@ class Measurer:
         cheap += [each for key in wanted_keys for each in keys.preliminaries(key) if each not in self.measured]
         if self._statistics:
             self.measured |= self._statistics.answers(cheap)
-        planned = scans.plan(self._table, [each for each in dict.fromkeys(cheap) if each not in self.measured])
+        cheap = [each for each in dict.fromkeys(cheap) if each not in self.measured]
+        by_value = scans.by_repetitive_column(self._table, cheap, self._statistics)
+        grouped = {each for counts in by_value.values() for each in counts}
+        planned = scans.plan(self._table, [each for each in cheap if each not in grouped])
         queries = [each for each in wanted if isinstance(each, FirstRows)]
-        log.info("Measuring: %s, %s", counted(len(planned) + len(queries), "scan"), counted(len(wanted_keys), "key"))
-        self._run(
-            [partial(self._isolated, partial(scans.scan, self._table), batch) for batch in planned]
-            + [partial(self._isolated, _first_rows, [query]) for query in queries]
-        )
-        self._run([partial(self._count_key, key, keep_repeated) for key in wanted_keys])
+        steps = [partial(self._isolated, partial(scans.scan, self._table), batch) for batch in planned]
+        steps += [
+            partial(self._isolated, partial(scans.scan_values, self._table, name), by_value[name]) for name in by_value
+        ]
+        steps += [partial(self._isolated, _first_rows, [query]) for query in queries]
+        log.info("Measuring: %s, %s", counted(len(steps), "scan"), counted(len(wanted_keys), "key"))
+        # A key that needs nothing from the scans is planned while they run.
+        ready = [key for key in wanted_keys if self.measured.keys() >= set(keys.preliminaries(key))]
+        self._run([*(partial(self._count_key, key, keep_repeated) for key in ready), *steps])
+        self._run([partial(self._count_key, key, keep_repeated) for key in wanted_keys if key not in ready])
         # Users' code is not known to be safe in threads.
         for call in wanted:
             if isinstance(call, Call):

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from sparkdq_engine.checks.assessment import Aggregate, Count
-from sparkdq_engine.execution.known import NULL_TEST
-from sparkdq_engine.execution.table import Lookup, Table
+from sparkdq_engine.execution.known import NULL_TEST, Statistics
+from sparkdq_engine.execution.table import Lookup, Table, aggregate
 
 Item = TypeVar("Item")
 
@@ -17,6 +17,8 @@ Item = TypeVar("Item")
 # reach here are columnar or cached, so a further scan reads only its own columns.
 _ONE_SCAN_COLUMNS, _ONE_SCAN_AGGREGATES = 32, 80
 _COLUMNS_A_SCAN, _AGGREGATES_A_SCAN = 20, 60
+#: From here on, matching each value once saves more than a query of its own costs.
+ROWS_TO_GROUP = 3_000_000
 _COLUMN = re.compile(r"`[^`]*`")
 
 Scan = list[Aggregate | Count]
@@ -77,6 +79,26 @@ def scan(table: Table, measurements: Sequence[Aggregate | Count]) -> list[Any]:
     # The count makes it an aggregate query of one row, even when every measurement is a constant.
     *found, _ = table.select([f"struct({fields}, count(*)) AS measured"]).collect()[0][0]
     return [value or 0 if isinstance(each, Count) else value for each, value in zip(measurements, found, strict=True)]
+
+
+def by_repetitive_column(
+    table: Table, measurements: Sequence[Aggregate | Count], statistics: Statistics | None
+) -> dict[str, list[Count]]:
+    """The counts that match a pattern against one column with few different values, and need nothing else."""
+    found: dict[str, list[Count]] = defaultdict(list)
+    for each in measurements if statistics and statistics.rows >= ROWS_TO_GROUP else ():
+        if isinstance(each, Count) and " RLIKE " in each.predicate and not table.needed([each.predicate]):
+            column, *others = set(_COLUMN.findall(each.predicate)) or [""]
+            if not others and statistics and (known := statistics.columns.get(column)) and known.is_repetitive:
+                found[column].append(each)
+    return found
+
+
+def scan_values(table: Table, column: str, counts: Sequence[Count]) -> list[Any]:
+    """Tests each different value once."""
+    values = aggregate(table.frame, [column], {(copies := table.add(None)): "count(*)"})
+    totals = ", ".join(f"coalesce(sum(IF({each.predicate}, {copies}, 0)), 0)" for each in counts)
+    return list(values.selectExpr(f"array({totals})").collect()[0][0])
 
 
 def isolating(

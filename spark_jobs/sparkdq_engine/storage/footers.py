@@ -10,6 +10,7 @@ import math
 import re
 import struct
 import time
+import uuid
 from collections import defaultdict
 from contextlib import closing
 from typing import Any
@@ -27,9 +28,12 @@ LEAST_BYTES = 4 * 2**20
 _MOST_FILES = 200
 _MOST_SECONDS = 2.0
 
+#: With a dictionary, so few bytes a value mean that it has at most some ten thousand entries.
+_REPETITIVE_BYTES = 2
+
 _CHUNK = re.compile(
-    r"ColumnMetaData\(type:(\w+), encodings:\[[^]]*\], path_in_schema:\[(\w+)\], codec:\w+, num_values:(\d+), "
-    r"(?:\w+:-?\d+, )*statistics:Statistics\(([^()]*)\)"
+    r"ColumnMetaData\(type:(\w+), encodings:\[([^]]*)\], path_in_schema:\[(\w+)\], codec:\w+, num_values:(\d+), "
+    r"total_uncompressed_size:(\d+), (?:\w+:-?\d+, )*statistics:Statistics\(([^()]*)\)"
 )
 _PACKING = {"INT32": "<i", "INT64": "<q", "DOUBLE": "<d"}
 #: These versions make NaN the maximum. Other writers leave it out of their statistics.
@@ -54,42 +58,47 @@ def statistics_of(frame: DataFrame) -> Statistics | None:
     if relation.sizeInBytes() < LEAST_BYTES or files.size() > _MOST_FILES:
         return None
     reader, deadline = java_class(spark, "org.apache.parquet.format.Util"), time.monotonic() + _MOST_SECONDS
-    footers = []
+    # A long reply from the JVM can wait 40 ms for TCP, so all the footers come in one.
+    texts, mark, rows = java_class(spark, "java.lang.StringBuilder")(), uuid.uuid4().hex, 0
     try:
         conf = spark._jsparkSession.sessionState().newHadoopConfWithOptions(relation.options())
         for index in range(files.size()):
             if time.monotonic() > deadline:
                 return None
-            footers.append(_footer(files.apply(index), conf, reader))
+            footer = _footer(files.apply(index), conf, reader)
+            rows += footer.getNum_rows()
+            texts.append(footer).append(mark)
     except Exception:
         return None  # The scan will say what is wrong with the file.
     folders = {name.lower() for name in relation.partitionSchema().fieldNames()}
-    return _combined(footers, {name: kind for name, kind in frame.dtypes if name.lower() not in folders})
+    # As text, since asking for each field would take thousands of calls to the JVM.
+    footers = texts.toString().split(mark)
+    return _combined(rows, footers, {name: kind for name, kind in frame.dtypes if name.lower() not in folders})
 
 
-def _footer(file: Any, conf: Any, reader: Any) -> tuple[int, str]:
-    """Its rows, and the rest as text: asking for each field would take thousands of calls to the JVM."""
+def _footer(file: Any, conf: Any, reader: Any) -> Any:
     path, end = file.getPath(), file.getLen() - 8
     with closing(path.getFileSystem(conf).open(path)) as stream:
         stream.seek(end)
         stream.seek(end - int.from_bytes(struct.pack(">i", stream.readInt()), "little"))
-        footer = reader.readFileMetaData(stream)
-    return int(footer.getNum_rows()), str(footer.toString())
+        return reader.readFileMetaData(stream)
 
 
-def _combined(footers: list[tuple[int, str]], types: dict[str, str]) -> Statistics:
-    rows = sum(count for count, _ in footers)
+def _combined(rows: int, footers: list[str], types: dict[str, str]) -> Statistics:
     chunks: dict[str, list[tuple[int, int, list[Any] | None]]] = defaultdict(list)
-    for _, footer in footers:
+    varied = set()
+    for footer in footers:
         schema = footer.partition("row_groups:")[0]
         # Unsigned integers sort in another way, and a repeated column has several values a row.
         usable = {"DOUBLE"} if _SHOWS_NAN.search(footer) else set()
         usable |= set() if "UINT" in schema or "isSigned:false" in schema else {"INT32", "INT64"}
-        for stored, name, size, text in _CHUNK.findall(footer):
+        for stored, encodings, name, size, length, text in _CHUNK.findall(footer):
             found = dict(re.findall(r"(\w+):([^,]*)", text))
             kind = types.get(name, "<")
             if "null_count" not in found or "<" in kind:
                 continue
+            if "DICTIONARY" not in encodings or "DELTA" in encodings or int(length) > _REPETITIVE_BYTES * int(size):
+                varied.add(name)
             ends: list[Any] | None = None
             fits = stored in usable and (kind == "double" if stored == "DOUBLE" else kind in INTEGER_BITS)
             if int(found["null_count"]) == int(size):
@@ -105,5 +114,9 @@ def _combined(footers: list[tuple[int, str]], types: dict[str, str]) -> Statisti
         if sum(sizes) == rows:
             values = [] if None in each_ends else [end for ends in each_ends for end in ends]
             is_exact = values and not any(map(math.isnan, values))
-            columns[quote(name)] = ColumnStatistics(sum(nulls), (min(values), max(values)) if is_exact else None)
+            columns[quote(name)] = ColumnStatistics(
+                sum(nulls),
+                (min(values), max(values)) if is_exact else None,
+                types[name] == "string" and name not in varied,
+            )
     return Statistics(rows, columns)
