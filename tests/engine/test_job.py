@@ -224,6 +224,8 @@ def test_local_defaults_follow_the_inputs_size_and_give_way(folder, monkeypatch)
     assert "GC" not in own["spark.driver.defaultJavaOptions"]
     os.truncate(folder / "in.csv", 2**30)
     assert "TieredStopAtLevel" not in settings()["spark.driver.defaultJavaOptions"]
+    (folder / "in.csv").unlink()
+    assert "TieredStopAtLevel" not in settings()["spark.driver.defaultJavaOptions"]
 
 
 def test_a_cache_that_others_can_write_is_not_used(tmp_path, monkeypatch):

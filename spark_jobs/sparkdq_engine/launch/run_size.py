@@ -32,6 +32,7 @@ def is_small(suite: Suite | None) -> bool:
         return False
     try:
         files = list(islice((file for source in sources for file in _files(source)), _SMALL_FILES + 1))
-        return len(files) <= _SMALL_FILES and sum(file.stat().st_size for file in files) <= _SMALL_BYTES
+        # A path that names nothing here may name much on Spark's default file system.
+        return 0 < len(files) <= _SMALL_FILES and sum(file.stat().st_size for file in files) <= _SMALL_BYTES
     except OSError:
         return False
