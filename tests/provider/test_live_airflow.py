@@ -151,7 +151,8 @@ def test_the_tab_in_a_browser(airflow, days, tmp_path):
     require(chromium is not None, "chromium on PATH")
     tasks = f"{airflow.url}/dags/orders_gate/runs/{days[-1]['dag_run_id']}/tasks"
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1600, "height": 1100})
+        # In a narrower window, whether Airflow moves the tab into a menu depends on the machine's fonts.
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 2560, "height": 1100})
         page.set_default_timeout(60_000)
         page.goto(airflow.url)
         page.locator("input[name=username]").fill(USER)
