@@ -85,11 +85,13 @@ def by_repetitive_column(
     table: Table, measurements: Sequence[Aggregate | Count], statistics: Statistics | None
 ) -> dict[str, list[Count]]:
     """The counts that match a pattern against one column with few different values, and need nothing else."""
+    if statistics is None or statistics.rows < ROWS_TO_GROUP:
+        return {}
     found: dict[str, list[Count]] = defaultdict(list)
-    for each in measurements if statistics and statistics.rows >= ROWS_TO_GROUP else ():
+    for each in measurements:
         if isinstance(each, Count) and " RLIKE " in each.predicate and not table.needed([each.predicate]):
             column, *others = set(_COLUMN.findall(each.predicate)) or [""]
-            if not others and statistics and (known := statistics.columns.get(column)) and known.is_repetitive:
+            if not others and (known := statistics.columns.get(column)) and known.is_repetitive:
                 found[column].append(each)
     return found
 
