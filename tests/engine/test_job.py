@@ -228,6 +228,18 @@ def test_local_defaults_follow_the_inputs_size_and_give_way(folder, monkeypatch)
     assert "TieredStopAtLevel" not in settings()["spark.driver.defaultJavaOptions"]
 
 
+@pytest.mark.slow
+def test_a_small_runs_session_settings_give_way(folder):
+    script = """
+from sparkdq_engine.job.session import session
+from sparkdq_engine.suite import load_suite
+suite = load_suite({"input": "in.csv", "rules": [{"type": "row_count"}]})
+with session(suite, None, {"spark.sql.shuffle.partitions": "7"}) as spark:
+    print(*(spark.conf.get(f"spark.sql.{name}") for name in ("shuffle.partitions", "adaptive.enabled")))
+"""
+    assert call(folder, sys.executable, "-c", script).stdout.split() == ["7", "false"]
+
+
 def test_a_cache_that_others_can_write_is_not_used(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARKDQ_CACHE", str(tmp_path))
     for mode, used in ((0o700, True), (0o777, False)):
