@@ -220,6 +220,12 @@ def test_infinity_is_close_to_no_other_number(spark):
         assert answers(run.validation_results) == [("fail", 2)]
 
 
+def test_a_decimal_is_narrower_than_an_integer_only_if_all_its_values_fit(spark):
+    rows = spark.sql("SELECT CAST(1 AS DECIMAL(9,0)) AS nine, CAST(1 AS DECIMAL(10,0)) AS ten")
+    rules = [check("has_valid_schema", expected_schema=f"{name} INT") for name in rows.columns]
+    assert answers(validate(rows, rules).validation_results) == [("pass", 0), ("fail", 1)]
+
+
 def test_schemas(spark):
     rows = frame(spark, "a int, b string", [[1, "x"], [2, "y"]])
     rules = [

@@ -311,6 +311,8 @@ def test_a_declared_column_that_parquet_lacks_is_refused(spark, tmp_path):
 
 
 def test_a_parquet_misfit_is_refused_whichever_columns_the_rules_read(spark, tmp_path):
-    spark.sql("SELECT 1.5D AS qty, 2D AS id").write.parquet(str(tmp_path / "in"))
+    spark.sql("SELECT 1.5D AS qty, 2D AS id, 9999999999BD AS big").write.parquet(str(tmp_path / "in"))
+    with pytest.raises(SparkDQError, match="values of big do not fit"):
+        run_suite([{"type": "row_count"}], spark, input={"path": str(tmp_path / "in"), "schema": "big INT"})
     with pytest.raises(SparkDQError, match="values of qty do not fit"):
         run_suite([{"type": "row_count"}], spark, input={"path": str(tmp_path / "in"), "schema": "id INT, qty INT"})

@@ -7,6 +7,7 @@ import re
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.comparisons import always_fits
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import SuiteError
@@ -36,8 +37,13 @@ def _fits(name: str, kind: str, target: str) -> str:
 
 
 def misfits(frame: DataFrame, stored: DataFrame) -> list[str]:
-    """The columns with a value that ``in_types_of`` would stop at. Only those of another type are read."""
-    if not (conversions := _conversions(frame, stored)):
+    """The columns with a value that ``in_types_of`` would stop at. Only those that could hold one are read."""
+    conversions = {
+        name: (kind, target)
+        for name, (kind, target) in _conversions(frame, stored).items()
+        if not always_fits(Term("", kind), Term("", target))
+    }
+    if not conversions:
         return []
     fit = frame.selectExpr(*(f"bool_and({_fits(name, *types)})" for name, types in conversions.items())).collect()[0]
     return [name for name, fits in zip(conversions, fit, strict=True) if fits is False]

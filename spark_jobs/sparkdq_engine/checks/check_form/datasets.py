@@ -133,15 +133,6 @@ def compare_datasets(
     return Assessment(required, (absent,), judge, offenders)
 
 
-def _fits(actual: Term, wanted: Term) -> bool:
-    """Whether every value of the actual type is one of the wanted type."""
-    if actual.family == wanted.family == "exact":
-        (precision, scale), (wanted_precision, wanted_scale) = actual.digits, wanted.digits
-        return scale <= wanted_scale and precision - scale <= wanted_precision - wanted_scale
-    both_text = actual.family == wanted.family == "text"
-    return both_text or actual.type.lower() == wanted.type.lower() or (actual.type, wanted.type) == ("float", "double")
-
-
 @dataset_function(exactly_one("expected_schema", "ref_df_name", "ref_table"))
 def has_valid_schema(
     rows: Rows,
@@ -165,7 +156,9 @@ def has_valid_schema(
     )
     faults = [f"{name} is missing" for name in sorted((wanted.keys() | listed) - actual.keys())]
     for name, term in actual.items():
-        if name in wanted and not (term.type == wanted[name].type if strict else _fits(term, wanted[name])):
+        if name in wanted and not (
+            term.type == wanted[name].type if strict else comparisons.always_fits(term, wanted[name])
+        ):
             faults.append(f"{term.name} is {term.type}, not {wanted[name].type}")
         elif name not in wanted and strict:
             faults.append(f"{term.name} is not expected")
