@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sparkdq_engine.checks.formats import FORMATS
 from sparkdq_engine.checks.registry import FUNCTIONS, RULE_TYPES, Check, Parameter, parameters_of
-from sparkdq_engine.checks.type_form.judging import against_thresholds
+from sparkdq_engine.checks.type_form.grading import against_thresholds
 from sparkdq_engine.checks.values import exact_text
 from sparkdq_engine.suite.json_schema import schema_text
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_provider_sparkdq.compat import NOT_MAPPED, map_index
 from sparkdq_engine.launch.request import Request
-from sparkdq_engine.suite import Overrides, Suite, is_remote, load_suite, suite_text
+from sparkdq_engine.suite import Overrides, Suite, is_uri, load_suite, suite_text
 from sparkdq_engine.suite.documents import local_path
 from sparkdq_engine.suite.instants import parse_instant
 
@@ -44,7 +44,7 @@ def check_request(
     if isinstance(source, os.PathLike):
         source = str(source)
     suite = None
-    if not (isinstance(source, str) and is_remote(source)):
+    if not (isinstance(source, str) and is_uri(source)):
         if isinstance(source, str):
             path = dag_folder / local_path(source)
             source, folder = suite_text(path), path.parent

@@ -78,6 +78,8 @@ class RunResult:
     #: Where each sink wrote, by its role: ``valid``, ``invalid``, ``report``, ``output``, ...
     written: dict[str, str] = field(default_factory=dict)
     duration_seconds: float = 0.0
+    #: Lines of bare separators in a CSV input, which are a spreadsheet's empty rows and no part of ``row_count``.
+    skipped_rows: int = 0
     #: Results by severity. They count every rule, also when ``validation_results`` was cut short.
     counts: dict[str, int] = field(default_factory=dict)
     truncated: bool = False

@@ -3,8 +3,8 @@
 import pytest
 
 from sparkdq_engine import run_suite
-from sparkdq_engine.storage import report as reports
-from sparkdq_engine.storage.writing import digest
+from sparkdq_engine.storage.history import report as reports
+from sparkdq_engine.storage.sinks.base import digest
 from sparkdq_engine.suite.instants import parse_instant
 
 

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from sparkdq_engine import UntrustedSplitError, validate
 from sparkdq_engine.checks import patterns
 from sparkdq_engine.execution import keys
-from sparkdq_engine.execution.workspace import Stability
+from sparkdq_engine.spark.plans import Stability
 from tests.engine.frames import ERROR, answers, check, column, configured, frame
 
 

@@ -12,8 +12,8 @@ from decimal import Decimal
 import pytest
 
 from sparkdq_engine import InputMissingError, SparkDQError, run_suite
-from sparkdq_engine.execution.workspace import Workspace
-from sparkdq_engine.storage.sources import read_input
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.reading import read_input
 from sparkdq_engine.suite import load_suite
 
 CLEAN = "id,name,price,day\n1,Zoë,2.50,2026-01-31\n2,Al,1200.00,2026-02-01\n"
@@ -30,8 +30,8 @@ def read(spark, tmp_path):
         for index, content in enumerate(contents):
             (folder / f"{index}.{suffix}").write_bytes(content.encode() if isinstance(content, str) else content)
         place = {"path": f"{folder}/*.{suffix}", "schema": schema, "options": options, "transformations": list(steps)}
-        with closing(Workspace(spark)) as workspace:
-            frame = read_input(load_suite({"input": place, "rules": [{"type": "row_count"}]}).input, workspace)
+        with closing(Session(spark)) as session:
+            frame = read_input(load_suite({"input": place, "rules": [{"type": "row_count"}]}).input, session).frame
             frame = frame.drop("_malformed_reason")
             read.types = dict(frame.dtypes)
             return sorted(map(tuple, frame.collect()), key=str)

@@ -8,11 +8,11 @@ import pytest
 
 from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite
 from sparkdq_engine.api.pipeline import Pipeline
-from sparkdq_engine.execution.settings import setting
-from sparkdq_engine.storage.folder_sink import FolderWriter
-from sparkdq_engine.storage.hadoop import FileSystem
-from sparkdq_engine.storage.sorting_sink import SortingWriter
-from sparkdq_engine.storage.staging import Staging
+from sparkdq_engine.spark.files import FileSystem
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.sinks.folder import FolderWriter
+from sparkdq_engine.storage.sinks.splitting import SplittingWriter
+from sparkdq_engine.storage.sinks.staging import Staging
 from sparkdq_engine.suite import Overrides, load_suite
 from tests.engine.frames import check, column, frame
 
@@ -328,8 +328,8 @@ def test_one_pass_gives_what_two_passes_give(spark, lake, monkeypatch, least):
         lake / "in"
     )
     rules = [RULES[0] | {"min": least}, RULES[1], {"type": "unique", "column": "id", "filter": "qty != 3"}]
-    sort, sorts = SortingWriter.sort, []
-    monkeypatch.setattr(SortingWriter, "sort", lambda *given: sorts.append(1) or sort(*given))
+    sort, sorts = SplittingWriter.sort, []
+    monkeypatch.setattr(SplittingWriter, "sort", lambda *given: sorts.append(1) or sort(*given))
 
     def outcome(name, **valid):
         sinks = {
@@ -380,7 +380,7 @@ def test_the_indexes_of_a_mapped_task_do_not_overwrite_each_other(spark, lake, p
 def test_settings_for_speed_give_way_and_are_put_back(spark, lake):
     writers, compressed = "spark.sql.maxConcurrentOutputFileWriters", "spark.sql.inMemoryColumnarStorage.compressed"
     frame(spark, "id int, qty int, note string, day string", ORDERS).write.parquet(lake / "in")
-    with setting(spark, writers, "0"):
+    with Session(spark).setting(writers, "0"):
         run_suite(RULES, spark, input=lake / "in", valid=lake / "valid", on_failure="warn")
         assert [spark.conf.get(name, None) for name in (writers, compressed)] == ["0", None]
     assert sorted(lake.ids("valid")) == [1, 3]

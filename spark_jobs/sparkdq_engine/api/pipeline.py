@@ -18,23 +18,23 @@ from pyspark.sql import SparkSession
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import BlockedError, SparkDQError, SuiteError
 from sparkdq_engine.execution.evaluation import Circumstances, Evaluation, RowsWanted
-from sparkdq_engine.execution.workspace import Workspace
 from sparkdq_engine.reporting.text import summary_text
 from sparkdq_engine.results import ReportRow, RunResult, worst_first
-from sparkdq_engine.storage import overlaps, report
+from sparkdq_engine.secrets import Secrets
+from sparkdq_engine.spark.plans import stability_of
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.connectors import connected
-from sparkdq_engine.storage.files import fetched, write_text
-from sparkdq_engine.storage.footers import statistics_of
+from sparkdq_engine.storage.documents import check_writable, fetched, write_text
+from sparkdq_engine.storage.history import report
+from sparkdq_engine.storage.publishing import Delivery, Sinks
+from sparkdq_engine.storage.reading import read_input, read_reference
 from sparkdq_engine.storage.rule_store import read_rule_table
-from sparkdq_engine.storage.sinks import Delivery, Sinks
-from sparkdq_engine.storage.sources import read_input, read_reference
-from sparkdq_engine.storage.stability import stability_of
+from sparkdq_engine.storage.sinks import overlaps
 from sparkdq_engine.storage.transformations import transformed_input
 from sparkdq_engine.suite import Overrides, Sink, Source, Suite, load_suite
 from sparkdq_engine.suite.documents import SuiteSource
 from sparkdq_engine.suite.instants import parse_instant
 from sparkdq_engine.suite.rules import MALFORMED_ROWS
-from sparkdq_engine.suite.secrets import Secrets
 
 log = logging.getLogger("sparkdq")
 
@@ -67,7 +67,7 @@ def run_suite(
 
 def load_with_spark(spark: SparkSession, suite: SuiteSource, overrides: Overrides, folder: Path | None = None) -> Suite:
     return load_suite(
-        fetched(spark, suite), overrides, folder=folder, read_table=lambda name: read_rule_table(spark, name)
+        fetched(Session(spark), suite), overrides, folder=folder, read_table=lambda name: read_rule_table(spark, name)
     )
 
 
@@ -101,11 +101,11 @@ class Pipeline:
     started: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
 
     def run(self) -> RunResult:
-        with _hiding(self.suite.secrets), closing(Workspace(self.spark)) as workspace, ExitStack() as cleanup:
-            return self._run(workspace, cleanup)
+        with _hiding(self.suite.secrets), closing(Session(self.spark)) as session, ExitStack() as cleanup:
+            return self._run(session, cleanup)
 
-    def _run(self, workspace: Workspace, cleanup: ExitStack) -> RunResult:
-        suite, spark, clock = self.suite, self.spark, time.monotonic()
+    def _run(self, session: Session, cleanup: ExitStack) -> RunResult:
+        suite, clock = self.suite, time.monotonic()
         now = parse_instant(self.now or self.started)
         as_of, run_id = parse_instant(self.as_of or now), self.run_id or uuid.uuid4().hex
         source = connected(suite.require_input(), suite.secrets)
@@ -116,27 +116,29 @@ class Pipeline:
         read |= {f"the reference {table}": Source(table=table) for table in suite.reference_tables}
         own_files = [path.resolve() for path in (suite.file, *suite.modules) if path]
         read |= {f"the suite's {path.name}": Source(path=f"file:{path}") for path in own_files}
-        overlaps.refuse_overlaps(spark, sinks, read)
-        writers = cleanup.enter_context(closing(Sinks(workspace, sinks, suite.name, run_id, self.siblings)))
+        overlaps.refuse_overlaps(session, sinks, read)
+        writers = cleanup.enter_context(closing(Sinks(session, sinks, suite.name, run_id, self.siblings)))
 
-        frame = transformed_input(read_input(source, workspace), suite.transformations, workspace)
+        if self.html:
+            check_writable(session, self.html)
+        dataset = transformed_input(read_input(source, session), suite.transformations, session)
+        frame = dataset.frame.drop(*(note.text_column for note in dataset.notes.values() if note.text_column))
         if source.table or any(step.type == "sql" for step in (*source.transformations, *suite.transformations)):
-            overlaps.refuse_hidden_overlaps(spark, sinks, frame)
-        history = self._history(workspace, sinks.get("report"), run_id, as_of)
+            overlaps.refuse_hidden_overlaps(session, sinks, frame)
+        history = report.read_history(session, sinks.get("report"), suite, run_id, as_of, for_page=bool(self.html))
         circumstances = Circumstances(
             run_id,
             now,
             self.started,
             stability_of,
-            statistics_of(frame),
-            {name: read_reference(place, workspace) for name, place in references.items()},
-            {rule.code: report.earlier_metrics(history, rule.code, rule.drift) for rule in suite.rules if rule.drift},
+            {name: read_reference(place, session).frame for name, place in references.items()},
+            history.metrics,
             # Staging before the verdict bets on a pass, which a sensor does not expect.
-            writers.sort if self.write_only_on is None else None,
+            writers.split if self.write_only_on is None and writers.can_split(frame.schema) else None,
         )
         has_row_sinks = any(role != "report" for role in sinks)
         rows = RowsWanted.CERTAINLY if has_row_sinks or self._sampled else RowsWanted.NEVER
-        evaluation = Evaluation(frame, suite, workspace, circumstances, rows)
+        evaluation = Evaluation(frame, suite, session, circumstances, rows)
         result = RunResult(
             suite.name,
             run_id,
@@ -145,37 +147,26 @@ class Pipeline:
             evaluation.row_count,
             evaluation.results,
             on_failure=suite.on_failure,
+            skipped_rows=dataset.skipped_rows,
         )
         result.invalid_rows = evaluation.invalid_rows if has_row_sinks or suite.tolerance else None
         samples = self._samples(evaluation)
 
         roles = self._decide(result, evaluation, sinks)
-        written = writers.write({role: self._delivery(role, sinks[role], evaluation, result) for role in roles})
+        written = writers.stage({role: self._delivery(role, sinks[role], evaluation, result) for role in roles})
+        writers.publish()
         result.written = {role: suite.secrets.hide(sinks[role].label) for role in written}
         result.discarded_rows = _discarded(result, written)
         if result.status == "blocked":
             result.message += f" Written all the same: {shown(list(written))}." if written else " Nothing was written."
         result.duration_seconds = round(time.monotonic() - clock, 3)
         if self.html:
-            self._write_page(result, history, samples)
+            self._write_page(result, history.rows, samples)
         return result
 
     @property
     def _sampled(self) -> int:
         return self.suite.samples if self.html else 0
-
-    def _history(self, workspace: Workspace, sink: Sink | None, run_id: str, as_of: datetime) -> list[ReportRow]:
-        passing = max((rule.drift.last_runs for rule in self.suite.rules if rule.drift), default=0)
-        if sink is None or not (passing or self.html):
-            return []
-        recent = _RUNS_ON_A_PAGE if self.html else 0
-        try:
-            return report.earlier_runs(workspace, sink, self.suite.name, run_id, as_of, passing=passing, recent=recent)
-        except SparkDQError as error:
-            if passing:
-                raise
-            log.warning("The page will show no trends: %s", self.suite.secrets.hide(str(error)))
-            return []
 
     def _samples(self, evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:
         broken = [result.code for result in worst_first(evaluation.results) if result.failed_count and self._sampled]
@@ -184,7 +175,7 @@ class Pipeline:
     def _decide(self, result: RunResult, evaluation: Evaluation, sinks: Mapping[str, Sink]) -> list[str]:
         """Sets the status, and gives the sinks that may be written."""
         errored = {each.code for each in result.validation_results if each.error}
-        unwritable = {rule.output_role for rule in self.suite.rules if rule.code in errored}
+        unwritable = {rule.output_name for rule in self.suite.rules if rule.code in errored}
         split_roles = {role for role, sink in sinks.items() if _splits(role, sink)}
         if evaluation.unevaluated and split_roles:
             result.status = "blocked"
@@ -203,18 +194,30 @@ class Pipeline:
         if role == "valid":
             return Delivery(evaluation.marks.valid(sink.annotate), result.row_count - (result.invalid_rows or 0))
         if role == "invalid":
-            return Delivery(evaluation.marks.invalid(sink.annotate, sink.rules), evaluation.kept_rows)
-        if rule := next((rule for rule in self.suite.rules if rule.output_role == role), None):
+            return Delivery(
+                evaluation.marks.invalid(sink.annotate, sink.rules),
+                evaluation.kept_rows,
+                evaluation.marks._shaped(
+                    evaluation.marks.frame.where(
+                        f"NOT ({evaluation.marks._any(evaluation.marks._indexes(warns=False))})"
+                    ),
+                    sink.annotate,
+                    evaluation.marks._raw,
+                ),
+            )
+        if rule := next((rule for rule in self.suite.rules if rule.output_name == role), None):
             rows = next(each.failed_count for each in result.validation_results if each.code == rule.code)
             return Delivery(evaluation.failed_rows(rule), rows)
-        return Delivery(evaluation.marks.everything(sink.annotate), result.row_count)
+        return Delivery(
+            evaluation.marks.everything(sink.annotate), result.row_count, evaluation.marks.valid(sink.annotate)
+        )
 
     def _write_page(
         self, result: RunResult, history: list[ReportRow], samples: dict[str, list[dict[str, Any]]]
     ) -> None:
         from sparkdq_engine.reporting.pages import run_page
 
-        write_text(self.spark, self.html or "", run_page(result, history, samples))
+        write_text(Session(self.spark), self.html or "", run_page(result, history, samples))
 
 
 def _discarded(result: RunResult, written: Mapping[str, int]) -> int | None:

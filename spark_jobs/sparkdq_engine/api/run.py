@@ -11,12 +11,11 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.execution.evaluation import Circumstances, Evaluation, RowsWanted
-from sparkdq_engine.execution.workspace import Workspace
 from sparkdq_engine.results import Severity, ValidationResult, worst
-from sparkdq_engine.storage.files import fetched
-from sparkdq_engine.storage.footers import statistics_of
+from sparkdq_engine.spark.plans import stability_of
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.documents import fetched
 from sparkdq_engine.storage.rule_store import read_rule_table
-from sparkdq_engine.storage.stability import stability_of
 from sparkdq_engine.suite import Overrides, Suite, load_rules
 from sparkdq_engine.suite.documents import SuiteSource
 from sparkdq_engine.suite.instants import parse_instant
@@ -33,17 +32,15 @@ class Run:
     ) -> None:
         started = datetime.now(timezone.utc)
         self.run_id = uuid.uuid4().hex
-        circumstances = Circumstances(
-            self.run_id, parse_instant(now or started), started, stability_of, statistics_of(df), references
-        )
-        self._workspace = Workspace(df.sparkSession)
-        self._evaluate = partial(Evaluation, df, suite, self._workspace, circumstances)
+        circumstances = Circumstances(self.run_id, parse_instant(now or started), started, stability_of, references)
+        self._session = Session(df.sparkSession)
+        self._evaluate = partial(Evaluation, df, suite, self._session, circumstances)
         try:
             self._evaluation = self._evaluate(RowsWanted.PERHAPS)
         except BaseException:
             self.close()
             raise
-        self._workspace.trim()
+        self._session.trim()
         self.validation_results: list[ValidationResult] = self._evaluation.results
         self.row_count: int = self._evaluation.row_count
 
@@ -79,7 +76,7 @@ class Run:
         return self._with_rows.marks.everything(annotate=True)
 
     def close(self) -> None:
-        self._workspace.close()
+        self._session.close()
 
     def __enter__(self) -> Run:
         return self
@@ -105,7 +102,7 @@ def validate(
     """
     spark, overrides = df.sparkSession, Overrides(select=select, variables=variables or {})
     suite = load_rules(
-        fetched(spark, rules),
+        fetched(Session(spark), rules),
         references or {},
         overrides=overrides,
         read_table=lambda table: read_rule_table(spark, table),

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sparkdq_engine.checks.registry import FUNCTIONS
+from sparkdq_engine.secrets import Secrets
 from sparkdq_engine.suite import load_rules
 from sparkdq_engine.suite.classes import DQRule, rule_class
 from sparkdq_engine.suite.plugins import Plugins
-from sparkdq_engine.suite.reading import Reader, Spot
-from sparkdq_engine.suite.secrets import Secrets
+from sparkdq_engine.suite.reading import Location, Reader
 from sparkdq_engine.suite.spellings import single_rules
 from sparkdq_engine.suite.variables import Variables
 
@@ -23,11 +23,11 @@ def deserialize_checks(
     """One class rule a check, or a column of ``for_each_column``. Raises ``SuiteError`` on wrong checks."""
     reader, plugins = Reader(Variables({}, Secrets())), Plugins(functions=custom_checks or {})
     rules = []
-    for raw, spot in reader.items(checks, Spot("checks")):
+    for raw, location in reader.items(checks, Location("checks")):
         load_rules([raw], functions=custom_checks)
-        for written in single_rules(reader, raw, spot):
+        for written in single_rules(reader, raw, location):
             if not written.check_form:
-                reader.refuse(spot, "only a rule in check form has a class")
+                reader.refuse(location, "only a rule in check form has a class")
                 continue
             function = written.kind
             if isinstance(function, str):

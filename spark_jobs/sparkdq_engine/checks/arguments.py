@@ -32,7 +32,7 @@ class PendingValueError(Exception):
 
 
 @dataclass(frozen=True)
-class Kind:
+class ArgumentType:
     label: str
     schema: Mapping[str, Any]
     #: Takes the value as written; raises ``ValueError`` with what is wrong.
@@ -84,10 +84,10 @@ def _amount(what: str, accept: Callable[[Fraction], bool]) -> Callable[[object],
     return parse
 
 
-def whole_number(least: int, most: int = 10**18) -> Kind:
+def whole_number(least: int, most: int = 10**18) -> ArgumentType:
     what = f"a whole number from {least:,}" + (f" to {most:,}" if most < 10**18 else "")
     parse = _amount(what, lambda amount: amount.denominator == 1 and least <= amount <= most)
-    return Kind("integer", {"type": ["integer", "string"]}, lambda value: int(parse(value)))
+    return ArgumentType("integer", {"type": ["integer", "string"]}, lambda value: int(parse(value)))
 
 
 def _scalar(value: object) -> Scalar:
@@ -110,7 +110,7 @@ def _moment(value: object) -> date:
     return found
 
 
-def choice(options: Collection[str], aliases: Mapping[str, str] | None = None) -> Kind:
+def choice(options: Collection[str], aliases: Mapping[str, str] | None = None) -> ArgumentType:
     def parse(value: object) -> str:
         word = _text(value).strip().lower()
         word = (aliases or {}).get(word, word)
@@ -120,10 +120,10 @@ def choice(options: Collection[str], aliases: Mapping[str, str] | None = None) -
 
     spellings = [spell(word) for word in [*options, *(aliases or ())] for spell in (str.lower, str.upper, str.title)]
     schema = {"anyOf": [{"enum": list(options)}, {"enum": spellings}, {"type": "string", "pattern": r"\{\{"}]}
-    return Kind(" | ".join(options), schema, parse)
+    return ArgumentType(" | ".join(options), schema, parse)
 
 
-def list_of(item: Kind, label: str, *, empty: bool = False, single: bool = True) -> Kind:
+def list_of(item: ArgumentType, label: str, *, empty: bool = False, single: bool = True) -> ArgumentType:
     def parse(value: object) -> list[Any]:
         if isinstance(value, set | frozenset):
             value = sorted(value, key=str)
@@ -136,19 +136,19 @@ def list_of(item: Kind, label: str, *, empty: bool = False, single: bool = True)
         return [item(each) for each in value]
 
     array = {"type": "array", "items": item.schema}
-    return Kind(label, {"anyOf": [array, item.schema]} if single else array, parse, takes_pending=single)
+    return ArgumentType(label, {"anyOf": [array, item.schema]} if single else array, parse, takes_pending=single)
 
 
-def map_of(item: Kind, label: str) -> Kind:
+def map_of(item: ArgumentType, label: str) -> ArgumentType:
     def parse(value: object) -> dict[str, Any]:
         if not isinstance(value, Mapping):
             raise expected("a map", value)
         return {_text(key): item(each) for key, each in value.items()}
 
-    return Kind(label, {"type": "object", "additionalProperties": item.schema}, parse)
+    return ArgumentType(label, {"type": "object", "additionalProperties": item.schema}, parse)
 
 
-def _known_keys(value: object, kinds: Mapping[str, Kind]) -> dict[str, Any]:
+def _known_keys(value: object, kinds: Mapping[str, ArgumentType]) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise expected("a map", value)
     parsed = {}
@@ -162,7 +162,7 @@ def _known_keys(value: object, kinds: Mapping[str, Kind]) -> dict[str, Any]:
     return parsed
 
 
-def object_schema(kinds: Mapping[str, Kind]) -> dict[str, Any]:
+def object_schema(kinds: Mapping[str, ArgumentType]) -> dict[str, Any]:
     properties = {name: kind.schema for name, kind in kinds.items()}
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
@@ -195,26 +195,26 @@ _STRING = {"type": "string"}
 _NUMERIC = {"type": ["number", "string"]}
 _ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
 
-TEXT = Kind("text", _NUMERIC, _text, takes_pending=True)
-NAME = Kind("text", _NUMERIC, _name, takes_pending=True)
+TEXT = ArgumentType("text", _NUMERIC, _text, takes_pending=True)
+NAME = ArgumentType("text", _NUMERIC, _name, takes_pending=True)
 NAMES = list_of(NAME, "list of names")
-BOOLEAN = Kind("boolean", {"type": ["boolean", "string"]}, _boolean)
-COLUMN = Kind("column", _NUMERIC, _or_column(_name), takes_pending=True)
+BOOLEAN = ArgumentType("boolean", {"type": ["boolean", "string"]}, _boolean)
+COLUMN = ArgumentType("column", _NUMERIC, _or_column(_name), takes_pending=True)
 COLUMNS = list_of(COLUMN, "columns")
-DDL = Kind("Spark DDL", _STRING, _ddl, takes_pending=True)
-EXPRESSION = Kind(
+DDL = ArgumentType("Spark DDL", _STRING, _ddl, takes_pending=True)
+EXPRESSION = ArgumentType(
     "SQL expression",
     {"type": ["string", "boolean"]},
     _or_column(lambda value: user_sql.expression(_text(value))),
     takes_pending=True,
 )
-QUERY = Kind("SQL query", _STRING, lambda value: user_sql.query(_text(value)), takes_pending=True)
+QUERY = ArgumentType("SQL query", _STRING, lambda value: user_sql.query(_text(value)), takes_pending=True)
 #: Patterns are exempt from variables, since ``{{`` can be part of one.
-PATTERN = Kind("Java regex", _NUMERIC, _text)
-THRESHOLD = Kind("threshold", _NUMERIC, Threshold.parse)
-_MOMENT = Kind("date or timestamp", _STRING, _moment)
-_SHARE = Kind("number", _NUMERIC, _amount("a number from 0 to 1", lambda amount: 0 <= amount <= 1))
-_ITEM = Kind("value", _ANY_SCALAR, lambda value: None if value is None else _scalar(value), takes_pending=True)
+PATTERN = ArgumentType("Java regex", _NUMERIC, _text)
+THRESHOLD = ArgumentType("threshold", _NUMERIC, Threshold.parse)
+_MOMENT = ArgumentType("date or timestamp", _STRING, _moment)
+_SHARE = ArgumentType("number", _NUMERIC, _amount("a number from 0 to 1", lambda amount: 0 <= amount <= 1))
+_ITEM = ArgumentType("value", _ANY_SCALAR, lambda value: None if value is None else _scalar(value), takes_pending=True)
 _DRIFT_KEYS = {"last_runs": whole_number(1, 1000), "min_runs": whole_number(1, 1000), "since": _MOMENT}
 _AGGREGATE_KEYS = {"percentile": _SHARE}
 
@@ -226,29 +226,37 @@ MaybeNames: TypeAlias = Annotated[list[str], list_of(NAME, "list of names", empt
 TypeNames: TypeAlias = Annotated[dict[str, str], map_of(NAME, "map of column to type")]
 Items: TypeAlias = Annotated[list[Scalar | None], list_of(_ITEM, "list of values", single=False)]
 MaybeItems: TypeAlias = Annotated[list[Scalar | None], list_of(_ITEM, "list of values", empty=True, single=False)]
-Bound: TypeAlias = Annotated[Point, Kind("number, date or timestamp", _NUMERIC, _bound)]
-Limit: TypeAlias = Annotated[Scalar | Column, Kind("value, column or SQL", _ANY_SCALAR, _or_column(_scalar), True)]
+Bound: TypeAlias = Annotated[Point, ArgumentType("number, date or timestamp", _NUMERIC, _bound)]
+Limit: TypeAlias = Annotated[
+    Scalar | Column, ArgumentType("value, column or SQL", _ANY_SCALAR, _or_column(_scalar), True)
+]
 Natural: TypeAlias = Annotated[int, whole_number(0)]
 Positive: TypeAlias = Annotated[int, whole_number(1, 10**9)]
 Span: TypeAlias = Annotated[int, whole_number(-(10**9), 10**9)]
-Margin: TypeAlias = Annotated[Fraction, Kind("number", _NUMERIC, _amount("a number from 0", lambda each: each >= 0))]
+Margin: TypeAlias = Annotated[
+    Fraction, ArgumentType("number", _NUMERIC, _amount("a number from 0", lambda each: each >= 0))
+]
 RelativeMargin: TypeAlias = Annotated[
-    Fraction, Kind("number", _NUMERIC, _amount("a number from 0 and below 1", lambda each: 0 <= each < 1))
+    Fraction, ArgumentType("number", _NUMERIC, _amount("a number from 0 and below 1", lambda each: 0 <= each < 1))
 ]
 Pattern: TypeAlias = Annotated[str, PATTERN]
 FormatName: TypeAlias = Annotated[str, choice(FORMATS)]
 Expression: TypeAlias = Annotated[str | Column, EXPRESSION]
 Query: TypeAlias = Annotated[str, QUERY]
 Ddl: TypeAlias = Annotated[str, DDL]
-Goal: TypeAlias = Annotated[Threshold, THRESHOLD]
-CompareTo: TypeAlias = Annotated[Drift, Kind("{last_runs, min_runs, since}", object_schema(_DRIFT_KEYS), _drift)]
+ThresholdArgument: TypeAlias = Annotated[Threshold, THRESHOLD]
+CompareTo: TypeAlias = Annotated[
+    Drift, ArgumentType("{last_runs, min_runs, since}", object_schema(_DRIFT_KEYS), _drift)
+]
 AggregateParameters: TypeAlias = Annotated[
     dict[str, Fraction],
-    Kind("{percentile}", object_schema(_AGGREGATE_KEYS), lambda value: _known_keys(value, _AGGREGATE_KEYS)),
+    ArgumentType("{percentile}", object_schema(_AGGREGATE_KEYS), lambda value: _known_keys(value, _AGGREGATE_KEYS)),
 ]
 Ipv4Network: TypeAlias = Annotated[
-    ipaddress.IPv4Network, Kind("CIDR block", _STRING, lambda value: ipaddress.IPv4Network(_text(value), strict=False))
+    ipaddress.IPv4Network,
+    ArgumentType("CIDR block", _STRING, lambda value: ipaddress.IPv4Network(_text(value), strict=False)),
 ]
 Ipv6Network: TypeAlias = Annotated[
-    ipaddress.IPv6Network, Kind("CIDR block", _STRING, lambda value: ipaddress.IPv6Network(_text(value), strict=False))
+    ipaddress.IPv6Network,
+    ArgumentType("CIDR block", _STRING, lambda value: ipaddress.IPv6Network(_text(value), strict=False)),
 ]

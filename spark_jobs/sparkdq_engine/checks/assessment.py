@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sparkdq_engine.checks.sql import Term
-from sparkdq_engine.checks.values import Reading
+from sparkdq_engine.checks.values import MetricValue
 from sparkdq_engine.results import Severity
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Verdict:
     severity: Severity
     #: What was found, in words. It holds no cell values.
     found: str
-    metric: Reading | None = None
+    metric: MetricValue | None = None
     failed_count: int = 0
     failed_groups: int | None = None
     #: What to say in place of the assessment's ``required``; empty to say nothing more.

@@ -24,7 +24,7 @@ from sparkdq_engine.checks.comparisons import number_literal, widened
 from sparkdq_engine.checks.rows import Rows, key_names
 from sparkdq_engine.checks.sql import INTEGER_BITS, Term
 from sparkdq_engine.checks.thresholds import Threshold
-from sparkdq_engine.checks.values import Point, Reading
+from sparkdq_engine.checks.values import MetricValue, Point
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -44,7 +44,7 @@ _EMPTY = NoValue("no value, as there are no values in scope, or too few")
 @dataclass(frozen=True)
 class Metric:
     measurements: tuple[Measurement, ...]
-    read: Callable[[Measured], Reading | NoValue]
+    read: Callable[[Measured], MetricValue | NoValue]
     #: One row a group, with its ``value``. A ratio has a divisor ``per``, and ``blamed`` counts offending rows.
     by_group: Callable[[Sequence[Term]], DataFrame]
     describe: Callable[[Any], str] = values.readable
@@ -72,7 +72,7 @@ def portable(term: Term) -> str:
     return f"CAST({term} AS STRING)" if term.is_instant or term.type == "float" else term.sql
 
 
-def reading(value: Any, term: Term) -> Reading | NoValue:
+def reading(value: Any, term: Term) -> MetricValue | NoValue:
     """The inverse of ``portable``."""
     if value is None:
         return _EMPTY
@@ -177,7 +177,7 @@ def _readable(rows: Rows, term: Term, typed: Term, build: Callable[[Term], Metri
     counter = Count(rows.within(unreadable))
     noun = "date" if typed.is_instant else "number"
 
-    def read(measured: Measured) -> Reading | NoValue:
+    def read(measured: Measured) -> MetricValue | NoValue:
         if measured[counter]:
             return NoValue(f"no value, as the text in {values.counted(measured[counter])} is not a {noun}")
         return metric.read(measured)
@@ -236,7 +236,7 @@ def total(rows: Rows, term: Term, *, mean: bool = False) -> Metric:
         sums = {Aggregate(f"sum({sql.only_if(rows.scope, piece)})"): weight for piece, weight in _pieces(typed)}
         present = Count(rows.within(f"{typed} IS NOT NULL"))
 
-        def read(measured: Measured) -> Reading | NoValue:
+        def read(measured: Measured) -> MetricValue | NoValue:
             if any(measured[piece] is None for piece in sums):
                 return _EMPTY
             whole = sum((Fraction(measured[piece]) * weight for piece, weight in sums.items()), Fraction())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from sparkdq_engine.checks.arguments import BOOLEAN, TEXT, Kind, choice
+from sparkdq_engine.checks.arguments import BOOLEAN, TEXT, ArgumentType, choice
 from sparkdq_engine.checks.assessment import Assessment
 from sparkdq_engine.checks.rows import Rows
 from sparkdq_engine.checks.sql import any_of
@@ -24,7 +24,7 @@ _SUBJECTS = ("column", "column1", "column2")
 
 @dataclass(frozen=True)
 class Parameter:
-    kind: Kind
+    kind: ArgumentType
     default: Any = inspect.Parameter.empty
 
     @property
@@ -42,9 +42,9 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
     }
 
 
-def _kind(annotation: Any) -> Kind:
+def _kind(annotation: Any) -> ArgumentType:
     if get_origin(annotation) is Annotated:
-        kind: Kind = annotation.__metadata__[0]
+        kind: ArgumentType = annotation.__metadata__[0]
         return kind
     if get_origin(annotation) is Literal:
         return choice(get_args(annotation))

@@ -1,4 +1,8 @@
-"""Pieces of Spark SQL. Names and values reach a statement through ``quote`` and ``text`` alone."""
+"""Pieces of Spark SQL. Names reach a statement through ``column`` and ``field`` alone, and values through ``text``.
+
+Spark expands ``${...}`` anywhere in SQL text, inside backticks too. So no name from data is ever written after ``AS``:
+``spark.frames.project`` names columns without SQL.
+"""
 
 from __future__ import annotations
 
@@ -61,8 +65,29 @@ class Term:
         return int(precision), int(scale)
 
 
-def quote(name: str) -> str:
+def backticked(name: str) -> str:
+    """For text that Spark does not parse as SQL: the argument of ``F.col``, and DDL inside a ``text`` literal."""
     return "`" + name.replace("`", "``") + "`"
+
+
+def column(*path: str) -> str:
+    """A column, or a path of names into its structs."""
+    name = ".".join(map(backticked, path))
+    return f"IDENTIFIER({text(name)})" if "${" in name else name
+
+
+def field(struct: object, name: str) -> str:
+    """A field of a struct expression, such as a lambda's argument."""
+    if "${" not in name:
+        return f"{struct}.{backticked(name)}"
+    # Spark joins adjacent literals only after it has expanded its variables.
+    escaped = re.sub(r"[\\']", r"\\\g<0>", name).replace("${", "$' '{")
+    return f"{struct}['{escaped}']"
+
+
+def table(dotted: str) -> str:
+    """A catalog table, by the name that a suite gives it."""
+    return column(*name_parts(dotted))
 
 
 def name_parts(dotted: str) -> list[str]:

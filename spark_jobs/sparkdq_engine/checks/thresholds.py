@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.comparisons import OPERATORS
-from sparkdq_engine.checks.values import Point, Reading
+from sparkdq_engine.checks.values import MetricValue, Point
 from sparkdq_engine.errors import RuleError
 
 _RANGE = re.compile(r"(not\s+)?between\s+(.+?)\s+and\s+(.+)", re.IGNORECASE)
@@ -54,14 +54,14 @@ class Threshold:
     def has_date(self) -> bool:
         return any(isinstance(bound, date) for _, bound in self.comparisons)
 
-    def holds(self, value: Reading) -> bool:
+    def holds(self, value: MetricValue) -> bool:
         return (any if self.either else all)(satisfies(value, op, bound) for op, bound in self.comparisons)
 
     def as_sql(self, compare: Callable[[str, Point], str]) -> str:
         return (sql.any_of if self.either else sql.all_of)(compare(op, bound) for op, bound in self.comparisons)
 
 
-def satisfies(value: Reading, op: str, bound: Point) -> bool:
+def satisfies(value: MetricValue, op: str, bound: Point) -> bool:
     if isinstance(value, date) and isinstance(bound, date):
         left, right = values.as_datetime(value), values.as_datetime(bound)
         # A measured timestamp carries the session's offset, which is the zone of a bound that has none.

@@ -16,7 +16,7 @@ Scalar: TypeAlias = bool | int | Decimal | str | date | datetime
 #: What a bound compares with. ``datetime`` is a ``date``.
 Point: TypeAlias = Fraction | date
 #: A metric. Only infinity is a ``float``.
-Reading: TypeAlias = Fraction | float | date | str | bool
+MetricValue: TypeAlias = Fraction | float | date | str | bool
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -86,7 +86,7 @@ def unquoted(value: str) -> str | None:
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] == "'" else None
 
 
-def exact_text(value: Reading | Scalar) -> str:
+def exact_text(value: MetricValue | Scalar) -> str:
     """Every digit of a value; a fraction that never ends gets 40."""
     if isinstance(value, bool):
         return str(value).lower()
@@ -102,7 +102,7 @@ def exact_text(value: Reading | Scalar) -> str:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
-def json_value(value: Reading) -> int | float | str | None:
+def json_value(value: MetricValue) -> int | float | str | None:
     if isinstance(value, Fraction):
         return int(value) if value.denominator == 1 else float(value)
     if isinstance(value, float):
@@ -110,7 +110,7 @@ def json_value(value: Reading) -> int | float | str | None:
     return exact_text(value)
 
 
-def readable(value: Reading | int) -> str:
+def readable(value: MetricValue | int) -> str:
     if isinstance(value, Fraction | int) and not isinstance(value, bool):
         return f"{int(value):,}" if value.denominator == 1 else f"{float(value):,.12g}"
     return exact_text(value)

@@ -14,15 +14,16 @@ from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks.rows import RAW_TEXT
 from sparkdq_engine.errors import RuleError, UntrustedSplitError, did_you_mean
-from sparkdq_engine.execution import failures
 from sparkdq_engine.execution.judging import Planned, result_of
-from sparkdq_engine.execution.known import Statistics
 from sparkdq_engine.execution.marks import ERRORS, WARNINGS, Flag, Marks, Stamp
 from sparkdq_engine.execution.measuring import ALL_ROWS, Measurer
 from sparkdq_engine.execution.rule_rows import RuleRows, Surroundings
 from sparkdq_engine.execution.table import Derived, Table
-from sparkdq_engine.execution.workspace import Stability, Workspace, unique
 from sparkdq_engine.results import ValidationResult
+from sparkdq_engine.spark import failures
+from sparkdq_engine.spark.frames import own_plan
+from sparkdq_engine.spark.plans import Stability
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import Rule, Suite
 from sparkdq_engine.suite.rules import MALFORMED_ROWS, implicit_malformed_rows
 
@@ -43,8 +44,6 @@ class Circumstances:
     now: datetime
     run_time: datetime
     stability_of: Callable[[DataFrame], Stability]
-    #: What the input's files say of themselves.
-    statistics: Statistics | None = None
     references: Mapping[str, DataFrame] = field(default_factory=dict)
     #: Each rule's metric in earlier runs, by its code.
     earlier: Mapping[str, Sequence[Fraction]] = field(default_factory=dict)
@@ -56,14 +55,14 @@ class Evaluation:
     """Measures on construction. Where rows are written, the counts are taken from the very marks that split them."""
 
     def __init__(
-        self, frame: DataFrame, suite: Suite, workspace: Workspace, circumstances: Circumstances, rows: RowsWanted
+        self, frame: DataFrame, suite: Suite, session: Session, circumstances: Circumstances, rows: RowsWanted
     ) -> None:
-        self._suite, self._workspace, self._circumstances = suite, workspace, circumstances
+        self._suite, self._session, self._circumstances = suite, session, circumstances
         self._rows = rows
         self._references: dict[tuple[str | None, str | None], Table] = {}
-        self.table = Table(unique(without_reasons(frame)))
-        self._measurer = Measurer(self.table, workspace, circumstances.statistics)
-        self._surroundings = Surroundings(workspace, circumstances.now, self._reference)
+        self.table = Table(own_plan(without_reasons(frame)))
+        self._measurer = Measurer(self.table, session)
+        self._surroundings = Surroundings(session, circumstances.now, self._reference)
         self._plans = [self._plan(rule) for rule in self._rules()]
         self.invalid_rows: int | None = None
         #: The invalid rows that the invalid sink's ``rules`` let through.
@@ -78,6 +77,9 @@ class Evaluation:
         self.results: list[ValidationResult] = [
             result for rule, result in results if not rule.implicit or result.severity != "pass"
         ]
+
+    def _keep(self, frame: DataFrame) -> None:
+        self._session._for_results.callback(frame.persist().unpersist)
 
     def _rules(self) -> list[Rule]:
         rules = list(self._suite.rules)
@@ -99,8 +101,8 @@ class Evaluation:
         if (name, table) not in self._references:
             if table is None and name not in known:
                 raise RuleError(f"there is no reference {name!r}{did_you_mean(name, known)}")
-            frame = self._workspace.spark.table(table) if table else known[name or ""]
-            self._references[name, table] = reference = Table(unique(frame))
+            frame = self._session.spark.table(table) if table else known[name or ""]
+            self._references[name, table] = reference = Table(own_plan(frame))
             self._measurer.sources.append(reference)
         return self._references[name, table]
 
@@ -117,7 +119,7 @@ class Evaluation:
         for plan in sound:
             if plan.rule.output and plan.assessment.failed_rows:
                 # The rows that are counted must be the very rows that are written.
-                self._workspace.cache(plan.assessment.failed_rows, essential=True)
+                self._keep(plan.assessment.failed_rows)
         volatile_flags = self._rows is not RowsWanted.NEVER and self._has_volatile_flags()
         if not (marking or volatile_flags):
             measurer.take([*wanted, *counts])
@@ -149,7 +151,7 @@ class Evaluation:
         may_change |= stability is Stability.LIVE and self._rows is RowsWanted.CERTAINLY
         if may_change or (stability is Stability.COSTLY and read_again):
             log.info("Reading %s", "the input" if table is self.table else "a reference")
-            self._workspace.pin(table.frame, essential=may_change)
+            self._keep(table.frame)
 
     def _has_volatile_flags(self) -> bool:
         """Pins the users' queries that could give other rows again, and tells whether their expressions could."""
@@ -158,7 +160,7 @@ class Evaluation:
         try:
             for query in self._surroundings.flagging_queries:
                 if stability_of(query) is Stability.VOLATILE:
-                    self._workspace.pin(query)
+                    self._keep(query)
             return bool(expressions) and stability_of(self.table.prepared(expressions)) is Stability.VOLATILE
         except Exception as error:
             self._measurer.blame(error)
@@ -167,9 +169,9 @@ class Evaluation:
     def _count_marks(self, *, pin: bool, keep_flagged: bool) -> None:
         log.info("Marking the rows")
         if pin:
-            self._workspace.pin(self.marks.frame)
+            self._keep(self.marks.frame)
         elif keep_flagged:
-            self._workspace.cache(self.marks.flagged)
+            self._keep(self.marks.flagged)
         sink = self._suite.sinks.get("invalid")
         by_flag, self.invalid_rows, self.kept_rows = self.marks.count(sink.rules if sink else ())
         by_code = {flag.rule.code: count for flag, count in zip(self.marks.flags, by_flag, strict=True)}

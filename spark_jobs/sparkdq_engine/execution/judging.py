@@ -8,8 +8,8 @@ from fractions import Fraction
 from sparkdq_engine.checks import values
 from sparkdq_engine.checks.assessment import Assessment, Count, Measured, Measurement, Verdict, pass_if
 from sparkdq_engine.errors import RuleError
-from sparkdq_engine.execution import failures
 from sparkdq_engine.results import Severity, ValidationResult
+from sparkdq_engine.spark import failures
 from sparkdq_engine.suite import Rule, Suite
 from sparkdq_engine.suite.model import Tolerance
 

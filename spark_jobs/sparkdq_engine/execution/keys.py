@@ -17,8 +17,9 @@ from pyspark.sql import functions as F
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.assessment import Aggregate, Count, Key, Measured
 from sparkdq_engine.checks.sql import INTEGER_BITS, Term
-from sparkdq_engine.execution.table import Derived, Lookup, Table, aggregate
-from sparkdq_engine.execution.workspace import Workspace, unique
+from sparkdq_engine.execution.table import Derived, Lookup, Table
+from sparkdq_engine.spark.frames import aggregate
+from sparkdq_engine.spark.session import Session
 
 #: Below this, the plain method's one query beats any two.
 MANY_ROWS = 200_000
@@ -72,8 +73,8 @@ def _ends(term: Term) -> tuple[Aggregate, Aggregate]:
 
 
 class KeyCounter:
-    def __init__(self, table: Table, workspace: Workspace, key: Key, measured: Measured) -> None:
-        self._table, self._workspace, self._key, self._measured = table, workspace, key, measured
+    def __init__(self, table: Table, session: Session, key: Key, measured: Measured) -> None:
+        self._table, self._session, self._key, self._measured = table, session, key, measured
         self._rows: int = measured[Count(key.scope)]
 
     def count(self, *, keep_repeated: bool = False) -> KeyCounts:
@@ -83,10 +84,8 @@ class KeyCounter:
 
         @cache
         def repeated() -> DataFrame:
-            frame = unique(self._repeated(suspects))
-            if helper and keep_repeated:
-                self._workspace.cache(frame)
-            return frame
+            frame = self._repeated(suspects)
+            return self._session.cached(frame) if helper and keep_repeated else frame
 
         repeats: int | None
         if suspects and not suspects.listed:
@@ -110,7 +109,7 @@ class KeyCounter:
     def _repeated(self, suspects: _Suspects | None) -> DataFrame:
         where = self._key.scope
         if suspects and suspects.listed:
-            groups = self._workspace.spark.range(1).select(F.explode(F.split(F.lit(suspects.listed), ",")).alias("k0"))
+            groups = self._session.spark.range(1).select(F.explode(F.split(F.lit(suspects.listed), ",")).alias("k0"))
             groups = groups.selectExpr("CAST(k0 AS BIGINT) AS k0")
             group = Term(suspects.group, "bigint")
             match = self._table.add(Lookup(lambda: groups, [group], nulls_match=False, broadcast=True))

@@ -15,12 +15,12 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.execution.table import Table
-from sparkdq_engine.execution.workspace import unique
+from sparkdq_engine.secrets import Secrets
+from sparkdq_engine.spark.dataset import CLEAN, INVALID, SIDE, WARNED
+from sparkdq_engine.spark.frames import own_plan
 from sparkdq_engine.suite import Rule
-from sparkdq_engine.suite.secrets import Secrets
 
 ERRORS, WARNINGS = "_errors", "_warnings"
-SIDE, CLEAN, WARNED, INVALID = "sparkdq_side", 0, 1, 2
 _ISSUE = (
     "name STRING, code STRING, message STRING, columns ARRAY<STRING>, filter STRING, function STRING, "
     "run_time TIMESTAMP, run_id STRING, user_metadata MAP<STRING, STRING>"
@@ -50,7 +50,7 @@ class Marks:
     def __init__(self, table: Table, flags: Sequence[Flag], stamp: Stamp) -> None:
         self.flags, self._stamp, self._table = flags, stamp, table
         names = table.schema.names
-        self._own = [sql.quote(name) for name in names if name not in (RAW_TEXT, MALFORMED_REASON)]
+        self._own = [sql.backticked(name) for name in names if name not in (RAW_TEXT, MALFORMED_REASON)]
         self._raw = [RAW_TEXT] * (RAW_TEXT in names)
         masks = [
             sql.combine("|", [f"IF({flag.predicate}, {1 << bit}L, 0L)" for bit, flag in enumerate(chunk)])
@@ -59,7 +59,7 @@ class Marks:
         added = [f"{mask} AS _sparkdq_mask{index}" for index, mask in enumerate(masks)]
         added += [f"{flag.reason_sql} AS _sparkdq_reason{index}" for index, flag in enumerate(flags) if flag.reason_sql]
         self._masks = [f"_sparkdq_mask{index}" for index in range(len(masks))]
-        self.frame = unique(table.prepared(added).select(*self._own, *self._raw, *map(F.expr, added)))
+        self.frame = own_plan(table.prepared(added).select(*self._own, *self._raw, *map(F.expr, added)))
         #: The rows that break any rule, which is all that the counts, the quarantine and the samples read.
         self.flagged = self.frame.where(self._any(range(len(flags))))
 
@@ -124,7 +124,9 @@ class Marks:
             added = []
         # Codes from an earlier quarantine give way to this run's.
         own = [
-            name for name in self._own if not isinstance(annotate, str) or name.lower() != sql.quote(annotate).lower()
+            name
+            for name in self._own
+            if not isinstance(annotate, str) or name.lower() != sql.backticked(annotate).lower()
         ]
         return frame.select(*own, *extra, *added)
 

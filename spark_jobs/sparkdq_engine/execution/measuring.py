@@ -10,10 +10,10 @@ from typing import Any
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.assessment import Aggregate, Call, Count, Distinct, FirstRows, Key, Measurement, Repeats
 from sparkdq_engine.checks.values import counted
-from sparkdq_engine.execution import failures, keys, scans
-from sparkdq_engine.execution.known import Statistics
+from sparkdq_engine.execution import keys, scans
 from sparkdq_engine.execution.table import Table
-from sparkdq_engine.execution.workspace import Workspace
+from sparkdq_engine.spark import failures
+from sparkdq_engine.spark.session import Session
 
 log = logging.getLogger("sparkdq")
 
@@ -21,11 +21,11 @@ ALL_ROWS = Count("true")
 
 
 class Measurer:
-    def __init__(self, table: Table, workspace: Workspace, statistics: Statistics | None) -> None:
+    def __init__(self, table: Table, session: Session) -> None:
         self.measured: dict[Measurement, Any] = {}
         #: The frames that must be readable for an error to be a rule's.
         self.sources = [table]
-        self._table, self._workspace, self._statistics = table, workspace, statistics
+        self._table, self._session = table, session
         self._readable: set[Table] = set()
 
     def blame(self, error: Exception) -> None:
@@ -35,7 +35,7 @@ class Measurer:
         for source in [] if failures.is_static(error) else self.sources:
             if source not in self._readable and source.schema.names:
                 # When the data throws with no rule at work, as from a transformation, no rule is at fault.
-                source.frame.select(*map(sql.quote, source.schema.names)).selectExpr(
+                source.frame.select(*map(sql.backticked, source.schema.names)).selectExpr(
                     "max(length(CAST(struct(*) AS STRING)))"
                 ).collect()
                 self._readable.add(source)
@@ -51,10 +51,8 @@ class Measurer:
         wanted_keys = list(dict.fromkeys(each.key for each in wanted if isinstance(each, Distinct | Repeats)))
         cheap = [each for each in wanted if isinstance(each, Aggregate | Count)]
         cheap += [each for key in wanted_keys for each in keys.preliminaries(key) if each not in self.measured]
-        if self._statistics:
-            self.measured |= self._statistics.answers(cheap)
         cheap = [each for each in dict.fromkeys(cheap) if each not in self.measured]
-        by_value = scans.by_repetitive_column(self._table, cheap, self._statistics)
+        by_value: dict[str, list[Count]] = {}
         grouped = {each for counts in by_value.values() for each in counts}
         planned = scans.plan(self._table, [each for each in cheap if each not in grouped])
         queries = [each for each in wanted if isinstance(each, FirstRows)]
@@ -74,7 +72,7 @@ class Measurer:
                 self.measured |= self._isolated(lambda calls: [calls[0].function()], [call])
 
     def _run(self, steps: Sequence[Callable[[], dict[Measurement, Any]]]) -> None:
-        for found in self._workspace.each(lambda step: step(), steps):
+        for found in self._session.each(lambda step: step(), steps):
             self.measured |= found
 
     def _isolated(self, take: Callable[[Sequence[Any]], Sequence[Any]], items: Sequence[Any]) -> dict[Any, Any]:
@@ -82,9 +80,7 @@ class Measurer:
 
     def _count_key(self, key: Key, keep_repeated: bool) -> dict[Measurement, Any]:
         def count(_: object) -> list[keys.KeyCounts]:
-            return [
-                keys.KeyCounter(self._table, self._workspace, key, self.measured).count(keep_repeated=keep_repeated)
-            ]
+            return [keys.KeyCounter(self._table, self._session, key, self.measured).count(keep_repeated=keep_repeated)]
 
         errors = [found for each in keys.preliminaries(key) if isinstance(found := self.measured[each], Exception)]
         counts = errors[0] if errors else self._isolated(count, [key])[key]

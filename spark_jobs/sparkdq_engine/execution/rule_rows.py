@@ -18,13 +18,14 @@ from sparkdq_engine.checks.rows import Rows
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.checks.values import Filled
 from sparkdq_engine.errors import RuleError, did_you_mean
-from sparkdq_engine.execution.table import Derived, Lookup, Table, aggregate
-from sparkdq_engine.execution.workspace import Workspace, unique
+from sparkdq_engine.execution.table import Derived, Lookup, Table
+from sparkdq_engine.spark.frames import aggregate, own_plan
+from sparkdq_engine.spark.session import Session
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    workspace: Workspace
+    session: Session
     now: datetime
     #: By a reference's name, or else by a catalog table's.
     reference: Callable[[str | None, str | None], Table]
@@ -40,14 +41,6 @@ def _parsed(expression: str | Column) -> Column:
         return F.expr(f"({user_sql.expression(expression) if isinstance(expression, Filled) else expression}\n)")
     except ValueError as problem:
         raise RuleError(str(problem)) from None
-
-
-def run_query(workspace: Workspace, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
-    names = {name: workspace.view(frame) for name, frame in views.items()}
-    statement = user_sql.subquery(user_sql.with_views(query, names))
-    if plain := [name for name in names if name not in user_sql.view_names(query)]:
-        statement = f"WITH {', '.join(f'{name} AS (SELECT * FROM {names[name]})' for name in plain)} {statement}"
-    return unique(workspace.spark.sql(statement))
 
 
 class RuleRows(Rows):
@@ -106,7 +99,7 @@ class RuleRows(Rows):
         if not isinstance(expression, str):
             return None
         try:
-            no_columns = self._surroundings.workspace.spark.range(1).drop("id")
+            no_columns = self._surroundings.session.spark.range(1).drop("id")
             type_name = no_columns.select(_parsed(expression)).schema[0].dataType.simpleString()
         except AnalysisException:
             return None
@@ -118,7 +111,7 @@ class RuleRows(Rows):
         names = [term.name for term in self.columns]
         if self.scope == "true" and names == self._table.schema.names:
             return self._table.frame
-        return self._table.prepared([self.scope]).where(self.scope).select(*map(sql.quote, names))
+        return self._table.prepared([self.scope]).where(self.scope).select(*map(sql.backticked, names))
 
     def aggregate(self, frame: DataFrame, keys: Sequence[str], aggregates: Mapping[str, str]) -> DataFrame:
         return aggregate(frame, keys, aggregates)
@@ -138,10 +131,10 @@ class RuleRows(Rows):
         return RuleRows(self._surroundings.reference(name, table), self._surroundings)
 
     def query(self, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
-        result = run_query(self._surroundings.workspace, query, views)
+        result = own_plan(self._surroundings.session.query(query, views))
         if self._check_form:
             self._surroundings.flagging_queries.append(result)
         return result
 
     def parse_schema(self, ddl: str) -> StructType:
-        return StructType(list(self._surroundings.workspace.spark.createDataFrame([], ddl).schema))
+        return StructType(list(self._surroundings.session.spark.createDataFrame([], ddl).schema))

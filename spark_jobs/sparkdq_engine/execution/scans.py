@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from sparkdq_engine.checks.assessment import Aggregate, Count
-from sparkdq_engine.execution.known import NULL_TEST, Statistics
 from sparkdq_engine.execution.table import Lookup, Table, aggregate
 
+NULL_TEST = re.compile(r"(`[^`]*`) IS (NOT )?NULL")
 Item = TypeVar("Item")
 
 # Past about 100 fields Spark stops generating code, and the JVM is slow to compile a long method. The sources that
@@ -79,21 +79,6 @@ def scan(table: Table, measurements: Sequence[Aggregate | Count]) -> list[Any]:
     # The count makes it an aggregate query of one row, even when every measurement is a constant.
     *found, _ = table.select([f"struct({fields}, count(*)) AS measured"]).collect()[0][0]
     return [value or 0 if isinstance(each, Count) else value for each, value in zip(measurements, found, strict=True)]
-
-
-def by_repetitive_column(
-    table: Table, measurements: Sequence[Aggregate | Count], statistics: Statistics | None
-) -> dict[str, list[Count]]:
-    """The counts that match a pattern against one column with few different values, and need nothing else."""
-    if statistics is None or statistics.rows < ROWS_TO_GROUP:
-        return {}
-    found: dict[str, list[Count]] = defaultdict(list)
-    for each in measurements:
-        if isinstance(each, Count) and " RLIKE " in each.predicate and not table.needed([each.predicate]):
-            column, *others = set(_COLUMN.findall(each.predicate)) or [""]
-            if not others and (known := statistics.columns.get(column)) and known.is_repetitive:
-                found[column].append(each)
-    return found
 
 
 def scan_values(table: Table, column: str, counts: Sequence[Count]) -> list[Any]:

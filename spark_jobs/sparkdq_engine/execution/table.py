@@ -95,7 +95,7 @@ class Table:
         return self._term(path, data_type, name) if path else None
 
     def _term(self, path: list[str], data_type: DataType, name: str) -> Term:
-        quoted = ".".join(map(sql.quote, path))
+        quoted = ".".join(map(sql.backticked, path))
         if "${" in quoted:
             # In SQL text, Spark would take this for one of its own variables.
             quoted = self.remember(quoted, lambda: Term(self.add(Derived(F.col(quoted), -1)), "")).sql
@@ -115,7 +115,7 @@ class Table:
 
     def type_of(self, column: Column) -> str:
         # Beside a column an aggregate is refused, and inside a function so is a generator, which would add rows.
-        beside = [F.col(sql.quote(self.schema[0].name))] if self.schema.fields else []
+        beside = [F.col(sql.backticked(self.schema[0].name))] if self.schema.fields else []
         return self.frame.select(*beside, F.coalesce(column)).schema[-1].dataType.simpleString()
 
     def needed(self, texts: Iterable[str]) -> dict[str, Derived | Lookup]:

@@ -8,7 +8,7 @@ import traceback
 from enum import IntEnum
 
 from sparkdq_engine.errors import InputMissingError, SparkDQError, SuiteError
-from sparkdq_engine.suite.secrets import Secrets
+from sparkdq_engine.secrets import Secrets
 
 #: Set it to see a crash's stack trace, which may quote cell values.
 DEBUG_VARIABLE = "SPARKDQ_DEBUG"
@@ -28,7 +28,7 @@ def complain(error: Exception, secrets: Secrets | None = None) -> Exit:
     if isinstance(error, SparkDQError | OSError):
         message = f"missing input: {error}" if isinstance(error, InputMissingError) else str(error)
     else:
-        from sparkdq_engine.execution.failures import describe
+        from sparkdq_engine.spark.failures import describe
 
         message = f"the run crashed: {describe(error)} (set {DEBUG_VARIABLE}=1 for the stack trace)"
     print(f"sparkdq: {hide(message)}", file=sys.stderr, flush=True)

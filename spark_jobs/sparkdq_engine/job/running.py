@@ -18,7 +18,7 @@ from sparkdq_engine.launch.request import Request
 from sparkdq_engine.local_files import write_local
 from sparkdq_engine.reporting.text import summary_text
 from sparkdq_engine.results import FORMAT_VERSION
-from sparkdq_engine.suite import Suite, is_remote, load_suite
+from sparkdq_engine.suite import Suite, is_uri, load_suite
 from sparkdq_engine.suite.documents import local_path
 from sparkdq_engine.suite.instants import parse_instant
 
@@ -60,7 +60,7 @@ class Job:
         request = self.request
         self._forget_earlier_result()
         now, as_of = (parse_instant(given) if given else None for given in (request.now, request.as_of))
-        if not is_remote(request.suite):
+        if not is_uri(request.suite):
             self._suite = load_suite(request.suite, request.overrides)
             self._suite.require_input()
         spark = self._session()
@@ -78,7 +78,7 @@ class Job:
 
     def _forget_earlier_result(self) -> None:
         """A crash must not leave another run's verdict to be read."""
-        if self.request.result and not is_remote(self.request.result):
+        if self.request.result and not is_uri(self.request.result):
             earlier = local_path(self.request.result)
             if earlier.is_file() and not earlier.is_symlink():
                 earlier.unlink()
@@ -98,9 +98,10 @@ class Job:
     def _deliver(self, destination: str, summary: dict[str, Any]) -> None:
         attempt = {"attempt": self.request.attempt} if self.request.attempt else {}
         text = json.dumps(summary | attempt, indent=2, allow_nan=False) + "\n"
-        if is_remote(destination):
-            from sparkdq_engine.storage.files import write_text
+        if is_uri(destination):
+            from sparkdq_engine.spark.session import Session
+            from sparkdq_engine.storage.documents import write_text
 
-            write_text(self._session(), destination, text)
+            write_text(Session(self._session()), destination, text)
         else:
             write_local(local_path(destination), text)

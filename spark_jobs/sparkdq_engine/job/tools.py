@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from contextlib import closing
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -37,15 +36,15 @@ def profile_input(
     with session(suite, remote, conf) as spark, showing_progress(spark):
         from sparkdq_engine import profiling
         from sparkdq_engine.execution.evaluation import without_reasons
-        from sparkdq_engine.execution.workspace import Stability, Workspace, unique
+        from sparkdq_engine.spark.plans import Stability, stability_of
+        from sparkdq_engine.spark.session import Session
         from sparkdq_engine.storage.connectors import connected
-        from sparkdq_engine.storage.sources import read_input
-        from sparkdq_engine.storage.stability import stability_of
+        from sparkdq_engine.storage.reading import read_input
 
-        with closing(Workspace(spark)) as workspace:
-            frame, malformed = without_reasons(read_input(connected(source, suite.secrets), workspace)), 0
+        with Session(spark) as reading:
+            frame, malformed = without_reasons(read_input(connected(source, suite.secrets), reading).frame), 0
             if stability_of(frame) is not Stability.STABLE:
-                workspace.pin(frame := unique(frame))
+                frame = reading.pinned(frame)
             if RAW_TEXT in frame.columns:
                 malformed = frame.where(f"{RAW_TEXT} IS NOT NULL").count()
                 frame = frame.where(f"{RAW_TEXT} IS NULL").drop(RAW_TEXT, MALFORMED_REASON)
@@ -62,13 +61,13 @@ def profile_input(
 def write_history(place: dict[str, Any], html: str, remote: str | None, conf: Mapping[str, str]) -> None:
     suite = _reading(place)
     with session(suite, remote, conf) as spark, showing_progress(spark):
-        from sparkdq_engine.execution.workspace import Workspace
         from sparkdq_engine.reporting.pages import history_page
+        from sparkdq_engine.spark.session import Session
         from sparkdq_engine.storage.connectors import connected
-        from sparkdq_engine.storage.files import write_text
-        from sparkdq_engine.storage.report import read_report
+        from sparkdq_engine.storage.documents import write_text
+        from sparkdq_engine.storage.history.report import read_report
 
-        with closing(Workspace(spark)) as workspace:
-            rows = read_report(workspace, connected(suite.require_input(), suite.secrets))
-        write_text(spark, html, history_page(rows))
+        with Session(spark) as reading:
+            rows = read_report(reading, connected(suite.require_input(), suite.secrets))
+            write_text(reading, html, history_page(rows))
     print(f"Wrote {html}: {counted(len({(row.pipeline, row.run_id) for row in rows}), 'run')}.")

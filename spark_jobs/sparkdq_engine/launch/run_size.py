@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from sparkdq_engine.suite import Suite
-from sparkdq_engine.suite.documents import is_remote, local_path
+from sparkdq_engine.suite.documents import is_uri, local_path
 from sparkdq_engine.suite.model import Place
 
 #: Below these, a run is over before the JVM's optimising compiler has paid for itself.
@@ -28,7 +28,7 @@ def is_small(suite: Suite | None) -> bool:
     if suite is None or suite.input is None or suite.reference_tables or len(suite.rules) >= _FEW_RULES:
         return False
     sources = [suite.input, *suite.references.values()]
-    if any(not source.path or is_remote(source.path) or "{" in source.path for source in sources):
+    if any(not source.path or is_uri(source.path) or "{" in source.path for source in sources):
         return False
     try:
         files = list(islice((file for source in sources for file in _files(source)), _SMALL_FILES + 1))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pyspark.sql import types
 
-from sparkdq_engine.checks.sql import quote
+from sparkdq_engine.checks.sql import field as field_of
 from sparkdq_engine.profiling.model import ColumnProfile, Kind
 
 _KINDS: dict[Kind, tuple[type[types.DataType], ...]] = {
@@ -50,7 +50,7 @@ def _with_fields(sql: str, name: str, data_type: types.DataType, is_nested: bool
         uses = Counter(field.name.lower() for field in data_type)
         for field in data_type:
             if field.name.isidentifier() and uses[field.name.lower()] == 1 and (is_nested or "." not in name):
-                yield from _with_fields(f"{sql}.{quote(field.name)}", f"{name}.{field.name}", field.dataType, True)
+                yield from _with_fields(field_of(sql, field.name), f"{name}.{field.name}", field.dataType, True)
 
 
 def _kind(data_type: types.DataType) -> Kind:

@@ -16,7 +16,7 @@ from sparkdq_engine.profiling import suggestions
 from sparkdq_engine.profiling.model import Profile
 from sparkdq_engine.profiling.terminal import printable, summary
 from sparkdq_engine.reporting.figures import moment
-from sparkdq_engine.suite.secrets import Secrets
+from sparkdq_engine.secrets import Secrets
 
 _WIDTH = 116
 _HEADER = """\

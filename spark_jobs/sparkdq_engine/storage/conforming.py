@@ -11,14 +11,15 @@ from sparkdq_engine.checks.comparisons import always_fits
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.execution.failures import OWN_WORDS
+from sparkdq_engine.spark.failures import OWN_WORDS
+from sparkdq_engine.spark.frames import col, project
 
 
 def in_order_of(frame: DataFrame, stored: list[str], label: str) -> DataFrame:
     """For what goes by position, such as ``insertInto`` and CSV."""
     if different := {name.lower() for name in stored} ^ {name.lower() for name in frame.columns}:
         raise SuiteError(f"{label} and the rows for it differ in the columns {shown(sorted(different))}")
-    return frame.select(*map(sql.quote, stored))
+    return frame.select(*map(col, stored))
 
 
 def _conversions(frame: DataFrame, stored: DataFrame) -> dict[str, tuple[str, str]]:
@@ -33,7 +34,7 @@ def _conversions(frame: DataFrame, stored: DataFrame) -> dict[str, tuple[str, st
 
 
 def _fits(name: str, kind: str, target: str) -> str:
-    return f"try_cast(try_cast({sql.quote(name)} AS {target}) AS {kind}) <=> {sql.quote(name)}"
+    return f"try_cast(try_cast({sql.column(name)} AS {target}) AS {kind}) <=> {sql.column(name)}"
 
 
 def misfits(frame: DataFrame, stored: DataFrame) -> list[str]:
@@ -54,12 +55,12 @@ def in_types_of(frame: DataFrame, stored: DataFrame, label: str) -> DataFrame:
     conversions = _conversions(frame, stored)
 
     def converted(name: str) -> str:
-        column = sql.quote(name)
+        column = sql.column(name)
         if name not in conversions:
             return column
         kind, target = conversions[name]
         problem = f"{OWN_WORDS}{label} holds {name} as {target}, and a new {kind} value does not fit that unchanged"
         stop = f"CAST(raise_error({sql.text(problem)}) AS {target})"
-        return f"IF({_fits(name, kind, target)}, try_cast({column} AS {target}), {stop}) AS {column}"
+        return f"IF({_fits(name, kind, target)}, try_cast({column} AS {target}), {stop})"
 
-    return frame.selectExpr(*map(converted, frame.columns)) if conversions else frame
+    return project(frame, {name: converted(name) for name in frame.columns}) if conversions else frame

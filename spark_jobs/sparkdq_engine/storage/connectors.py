@@ -11,9 +11,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from sparkdq_engine.errors import SetupError, SuiteError
+from sparkdq_engine.secrets import Secrets
 from sparkdq_engine.suite import CONNECTIONS_VARIABLE
 from sparkdq_engine.suite.model import Place
-from sparkdq_engine.suite.secrets import Secrets
 
 SomePlace = TypeVar("SomePlace", bound=Place)
 

@@ -12,15 +12,16 @@ import yaml
 from pyspark.sql import SparkSession
 
 from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.storage.files import fetched, write_text
-from sparkdq_engine.storage.literals import frame_of, rows_of
-from sparkdq_engine.storage.sources import read_table
-from sparkdq_engine.storage.table_sink import replace_rows
+from sparkdq_engine.secrets import Secrets
+from sparkdq_engine.spark.frames import frame_of, rows_of
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.documents import fetched, write_text
+from sparkdq_engine.storage.reading import read_table
+from sparkdq_engine.storage.sinks.table import replace_rows
 from sparkdq_engine.suite import documents, layouts, load_rules
 from sparkdq_engine.suite.classes import plain_data
 from sparkdq_engine.suite.layouts import DEFAULT_RUN_CONFIG
-from sparkdq_engine.suite.reading import Reader, Spot
-from sparkdq_engine.suite.secrets import Secrets
+from sparkdq_engine.suite.reading import Location, Reader
 from sparkdq_engine.suite.variables import Variables
 
 TABLE_SCHEMA = (
@@ -54,7 +55,7 @@ def _is_file(location: str | os.PathLike[str]) -> bool:
     return not isinstance(location, str) or "/" in location or location.lower().endswith((".yml", ".yaml", ".json"))
 
 
-def _session(spark: SparkSession | None) -> SparkSession:
+def _spark(spark: SparkSession | None) -> SparkSession:
     if found := spark or SparkSession.getActiveSession():
         return found
     raise SuiteError("rules in a table or at a URI need a Spark session")
@@ -69,15 +70,15 @@ def load_checks(
     """
     name = os.fspath(location)
     if _is_file(location):
-        source = fetched(_session(spark), name) if documents.is_remote(name) else name
+        source = fetched(Session(_spark(spark)), name) if documents.is_uri(name) else name
         raw = documents.parse(documents.suite_text(source))
         for keys in (["validations"], ["rules", "checks"]):
             if isinstance(raw, Mapping):
                 raw = next((raw[key] for key in keys if key in raw), raw)
     else:
-        raw = read_rule_table(_session(spark), name)
-    reader, spot = Reader(Variables({}, Secrets(), may_be_unset=True)), Spot(name)
-    entries = layouts.selected(reader, layouts.entries(reader, raw or [], spot), select, spot)
+        raw = read_rule_table(_spark(spark), name)
+    reader, origin = Reader(Variables({}, Secrets(), may_be_unset=True)), Location(name)
+    entries = layouts.selected(reader, layouts.entries(reader, raw or [], origin), select, origin)
     reader.finish()
     return list(plain_data([entry.raw for entry in entries]))
 
@@ -100,15 +101,15 @@ def save_checks(
             if is_json
             else yaml.safe_dump(rules, sort_keys=False, allow_unicode=True)
         )
-        write_text(_session(spark) if documents.is_remote(name) else None, name, text)
+        write_text(Session(_spark(spark)) if documents.is_uri(name) else None, name, text)
         return
-    session, rows = _session(spark), [_as_row(rule, run_config_name) for rule in rules]
+    session, rows = _spark(spark), [_as_row(rule, run_config_name) for rule in rules]
     if not session.catalog.tableExists(name):
         frame_of(session, rows, TABLE_SCHEMA).write.saveAsTable(name)
         return
     replaced, stored = {run_config_name, *(row["run_config_name"] for row in rows)}, session.table(name)
     rows += [row for row in rows_of(stored) if row.get("run_config_name", DEFAULT_RUN_CONFIG) not in replaced]
-    replace_rows(frame_of(session, rows, stored.schema.json()), name)
+    replace_rows(Session(session), frame_of(session, rows, stored.schema.json()), name)
 
 
 def _as_row(rule: Mapping[str, Any], run_config_name: str) -> dict[str, Any]:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkdq_engine.checks import user_sql
+from sparkdq_engine.checks import sql, user_sql
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
-from sparkdq_engine.checks.sql import quote
 from sparkdq_engine.errors import SuiteError, did_you_mean
-from sparkdq_engine.execution import failures
-from sparkdq_engine.execution.rule_rows import run_query
-from sparkdq_engine.execution.workspace import Workspace, unique
+from sparkdq_engine.spark import failures
+from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.frames import col
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite.model import Transformation
 
 
@@ -31,10 +32,10 @@ def columns_named(frame: DataFrame, names: Iterable[str]) -> list[str]:
     return [column_named(frame, name) for name in names]
 
 
-def transformed(frame: DataFrame, steps: Sequence[Transformation], workspace: Workspace) -> DataFrame:
+def transformed(frame: DataFrame, steps: Sequence[Transformation], session: Session) -> DataFrame:
     for step in steps:
         try:
-            frame = _apply(frame, step.type, dict(step.arguments), workspace)
+            frame = _apply(frame, step.type, dict(step.arguments), session)
             _ = frame.schema  # Spark Connect analyses only when asked.
         except (AnalysisException, ParseException, ValueError) as error:
             reason = error if isinstance(error, ValueError) else failures.describe(error)
@@ -42,15 +43,19 @@ def transformed(frame: DataFrame, steps: Sequence[Transformation], workspace: Wo
     return frame
 
 
-def transformed_input(frame: DataFrame, steps: Sequence[Transformation], workspace: Workspace) -> DataFrame:
+def transformed_input(dataset: Dataset, steps: Sequence[Transformation], session: Session) -> Dataset:
+    return replace(dataset, frame=_around_malformed(dataset.frame, steps, session))
+
+
+def _around_malformed(frame: DataFrame, steps: Sequence[Transformation], session: Session) -> DataFrame:
     """Malformed lines go around the steps: a filter or a query must not make them vanish, or pass for good."""
     if not steps or RAW_TEXT not in frame.columns:
-        return transformed(frame, steps, workspace)
-    workspace.pin(frame := unique(frame))
-    whole = transformed(frame.where(f"{RAW_TEXT} IS NULL").drop(RAW_TEXT, MALFORMED_REASON), steps, workspace)
+        return transformed(frame, steps, session)
+    frame = session.pinned(frame)
+    whole = transformed(frame.where(f"{RAW_TEXT} IS NULL").drop(RAW_TEXT, MALFORMED_REASON), steps, session)
     unchanged = set(frame.dtypes) & set(whole.dtypes)
     kept = [
-        quote(name) for name, kind in frame.dtypes if (name, kind) in unchanged or name in (RAW_TEXT, MALFORMED_REASON)
+        col(name) for name, kind in frame.dtypes if (name, kind) in unchanged or name in (RAW_TEXT, MALFORMED_REASON)
     ]
     return whole.unionByName(frame.where(f"{RAW_TEXT} IS NOT NULL").select(*kept), allowMissingColumns=True)
 
@@ -63,10 +68,10 @@ def _selected(frame: DataFrame, item: str | Column) -> Column:
     if not isinstance(item, str):
         return item
     is_name = item.lower() in (name.lower() for name in frame.columns)
-    return F.col(quote(item)) if is_name else F.expr(user_sql.as_sql(item))
+    return col(item) if is_name else F.expr(user_sql.as_sql(item))
 
 
-def _apply(frame: DataFrame, kind: str, given: dict[str, Any], workspace: Workspace) -> DataFrame:
+def _apply(frame: DataFrame, kind: str, given: dict[str, Any], session: Session) -> DataFrame:
     match kind:
         case "filter":
             return frame.where(given["condition"])
@@ -85,16 +90,15 @@ def _apply(frame: DataFrame, kind: str, given: dict[str, Any], workspace: Worksp
         case "with_column":
             return frame.withColumn(given["column"], _parsed(given["expression"]))
         case "sql":
-            return run_query(workspace, given["query"], {"_df": frame})
+            return session.query(given["query"], {"_df": frame})
         case _:
-            workspace.pin(frame := unique(frame))
-            return frame
+            return session.pinned(frame)
 
 
 def _cast(frame: DataFrame, name: str, type_name: str) -> Column:
     """Stops at a value that does not fit, with ANSI mode on or off. A silent null would pass most rules."""
     target = frame.select(F.lit(None).cast(type_name)).schema[0].dataType.simpleString()
-    value, cast = F.col(quote(name)), F.expr(f"try_cast({quote(name)} AS {target})")
+    value, cast = col(name), F.expr(f"try_cast({sql.column(name)} AS {target})")
     return F.when(
         value.isNotNull() & cast.isNull(),
         F.raise_error(f"{failures.OWN_WORDS}a value of {name} cannot be cast to {target}"),

@@ -44,7 +44,7 @@ class Located(dict[Any, Any]):
     key_lines: dict[Any, int]
 
 
-def is_remote(path: object) -> bool:
+def is_uri(path: object) -> bool:
     """Whether this is a URI that only Spark can read."""
     return isinstance(path, str) and bool(re.match(r"(?!file:)[a-z][a-z0-9+.-]+:/", path))
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparkdq_engine.checks.arguments import COLUMNS, NAME, Kind, object_schema
+from sparkdq_engine.checks.arguments import COLUMNS, NAME, ArgumentType, object_schema
 from sparkdq_engine.checks.registry import FUNCTIONS, RULE_TYPES, Check
 from sparkdq_engine.suite import places
 from sparkdq_engine.suite.layouts import GROUP_KEYS
@@ -25,7 +25,7 @@ def _array(items: Schema) -> Schema:
     return {"type": "array", "items": items}
 
 
-def _object(kinds: Mapping[str, Kind], required: Sequence[str] = (), /, **nested: Schema) -> Schema:
+def _object(kinds: Mapping[str, ArgumentType], required: Sequence[str] = (), /, **nested: Schema) -> Schema:
     schema = object_schema(kinds)
     schema["properties"] |= nested
     return schema | ({"required": list(required)} if required else {})
@@ -45,7 +45,7 @@ def _name(checks: Mapping[str, Check]) -> Schema:
     }
 
 
-def _arguments(check: Check) -> dict[str, Kind]:
+def _arguments(check: Check) -> dict[str, ArgumentType]:
     kinds = argument_kinds(check)
     return {"column": COLUMNS, "columns": COLUMNS} | kinds if kinds.keys() & {"column", "columns"} else kinds
 
@@ -63,7 +63,7 @@ def _function(check: Check) -> Schema:
     return {"properties": {"arguments": _object(_arguments(check) | former)}}
 
 
-def _place(keys: Mapping[str, Kind]) -> Schema:
+def _place(keys: Mapping[str, ArgumentType]) -> Schema:
     return {"anyOf": [{"type": "string"}, _object(keys, transformations=_ref("transformations"))]}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sparkdq_engine.checks.arguments import NAME, TEXT
 from sparkdq_engine.errors import did_you_mean
-from sparkdq_engine.suite.reading import NESTED, Reader, Spot
+from sparkdq_engine.suite.reading import NESTED, Location, Reader
 
 DEFAULT_RUN_CONFIG = "default"
 GROUP_KEYS = {"table": NAME, "table_name": NAME, "description": TEXT, "checks": NESTED, "rules": NESTED}
@@ -17,7 +17,7 @@ GROUP_KEYS = {"table": NAME, "table_name": NAME, "description": TEXT, "checks": 
 @dataclass(frozen=True)
 class Entry:
     raw: Any
-    spot: Spot
+    location: Location
     table: str | None = None
 
     def label(self, key: str) -> str | None:
@@ -30,15 +30,15 @@ def is_map_of_tables(raw: object) -> bool:
     return isinstance(raw, Mapping) and bool(raw) and all(isinstance(value, list) for value in raw.values())
 
 
-def entries(reader: Reader, raw: Any, spot: Spot) -> list[Entry]:
+def entries(reader: Reader, raw: Any, location: Location) -> list[Entry]:
     if is_map_of_tables(raw):
         return [
             Entry(item, here, str(table))
             for table, rules in raw.items()
-            for item, here in reader.items(rules, spot.at(str(table), raw))
+            for item, here in reader.items(rules, location.at(str(table), raw))
         ]
     found = []
-    for item, here in reader.items(raw, spot):
+    for item, here in reader.items(raw, location):
         if not isinstance(item, Mapping) or item.keys() & {"type", "check"} or not item.keys() & {"checks", "rules"}:
             found.append(Entry(item, here))
             continue
@@ -49,7 +49,7 @@ def entries(reader: Reader, raw: Any, spot: Spot) -> list[Entry]:
     return found
 
 
-def selected(reader: Reader, found: list[Entry], select: str | None, spot: Spot) -> list[Entry]:
+def selected(reader: Reader, found: list[Entry], select: str | None, location: Location) -> list[Entry]:
     """A rule that names no table applies to all of them."""
     tables = [entry.table or entry.label("table_name") for entry in found]
     configs = [entry.label("run_config_name") or DEFAULT_RUN_CONFIG for entry in found]
@@ -64,7 +64,7 @@ def selected(reader: Reader, found: list[Entry], select: str | None, spot: Spot)
         name for names in ({table for table in tables if table}, set(configs)) if len(names) > 1 for name in names
     }
     if select is not None and found:
-        reader.refuse(spot, f"has no rules for {select!r}{did_you_mean(select, choices | table_names)}")
+        reader.refuse(location, f"has no rules for {select!r}{did_you_mean(select, choices | table_names)}")
     elif choices:
-        reader.refuse(spot, f"holds rules for several tables; choose with `select`: {', '.join(sorted(choices))}")
+        reader.refuse(location, f"holds rules for several tables; choose with `select`: {', '.join(sorted(choices))}")
     return found

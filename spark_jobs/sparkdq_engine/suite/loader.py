@@ -11,14 +11,14 @@ from typing import Any
 from sparkdq_engine.checks.arguments import NAME, NAMES, choice, whole_number
 from sparkdq_engine.checks.values import Pending
 from sparkdq_engine.errors import did_you_mean
+from sparkdq_engine.secrets import Secrets
 from sparkdq_engine.suite import documents, layouts, places
 from sparkdq_engine.suite.classes import expanded
 from sparkdq_engine.suite.documents import SuiteSource, SuiteText
-from sparkdq_engine.suite.model import Overrides, Rule, Sink, Source, Suite
+from sparkdq_engine.suite.model import Overrides, Role, Rule, Sink, Source, Suite
 from sparkdq_engine.suite.plugins import Plugins
-from sparkdq_engine.suite.reading import NESTED, Reader, Spot
+from sparkdq_engine.suite.reading import NESTED, Location, Reader
 from sparkdq_engine.suite.rules import RuleReader
-from sparkdq_engine.suite.secrets import Secrets
 from sparkdq_engine.suite.spellings import TOLERANCE
 from sparkdq_engine.suite.variables import Variables
 
@@ -110,7 +110,7 @@ class _Loading:
             documents.check_size(source, "suite")
             name, self.raw = "suite", source
         self.file = documents.local_path(source) if isinstance(source, str | os.PathLike) else None
-        self.spot = self.block_spot = Spot(name)
+        self.location = self.block_location = Location(name)
         self.top: dict[str, Any] = {}
         self.block: dict[str, Any]
         self.raw_block = raw = self.raw
@@ -118,14 +118,14 @@ class _Loading:
         if not isinstance(raw, Mapping) or (layouts.is_map_of_tables(raw) and not raw.keys() & known.keys()):
             self.block = {"": [] if raw is None else raw}
         elif "validations" in raw:
-            self.top = self.reader.keys(raw, SUITE_KEYS, self.spot)
-            self.raw_block, self.block_spot = self.top.get("validations", {}), self.spot.at("validations", raw)
+            self.top = self.reader.keys(raw, SUITE_KEYS, self.location)
+            self.raw_block, self.block_location = self.top.get("validations", {}), self.location.at("validations", raw)
             if isinstance(self.raw_block, list):
                 self.block = {"": self.raw_block}
             else:
-                self.block = self.reader.keys(self.raw_block, VALIDATIONS_KEYS, self.block_spot)
+                self.block = self.reader.keys(self.raw_block, VALIDATIONS_KEYS, self.block_location)
         else:
-            self.top = self.reader.keys(raw, known, self.spot)
+            self.top = self.reader.keys(raw, known, self.location)
             # Beside the rules, a map of outputs is the quarantine's, and a list the main ones.
             own = [key for key in VALIDATIONS_KEYS if key != "outputs" or isinstance(raw.get(key), Mapping)]
             self.block = {key: self.top.pop(key) for key in own if key in self.top}
@@ -133,9 +133,9 @@ class _Loading:
     def _build(self, rules: list[Rule], **parts: Any) -> Suite:
         on_failure = self.block.get("on_failure", "fail")
         if self.overrides.on_failure is not None:
-            on_failure = self.reader.value(ON_FAILURE, self.overrides.on_failure, Spot("on_failure"))
+            on_failure = self.reader.value(ON_FAILURE, self.overrides.on_failure, Location("on_failure"))
         self.reader.finish()
-        name = self.top.get("name") or PurePath(self.spot.file).stem
+        name = self.top.get("name") or PurePath(self.location.file).stem
         return Suite(
             # Each table of a file is a pipeline of its own, with its own files and history.
             name=".".join(filter(None, [getattr(name, "shown", name), self.overrides.select])),
@@ -165,11 +165,11 @@ class _Loading:
         self._check_history(rules, sinks.get("report"))
         return self._build(rules, input=source_of_rows, references=references, transformations=steps, sinks=sinks)
 
-    def _at(self, key: str) -> Spot:
-        return self.spot.at(key, self.raw)
+    def _at(self, key: str) -> Location:
+        return self.location.at(key, self.raw)
 
-    def _in_block(self, key: str) -> Spot:
-        return self.block_spot.at(key, self.raw_block) if key else self.block_spot
+    def _in_block(self, key: str) -> Location:
+        return self.block_location.at(key, self.raw_block) if key else self.block_location
 
     def _input(self) -> Source | None:
         raw = places.overridden(self.top.get("input"), self.overrides.input)
@@ -184,11 +184,13 @@ class _Loading:
         return None if raw is None else places.read_source(self.reader, raw, self._at("input"))
 
     def _references(self) -> dict[str, Source]:
-        raw, spot, given = self.top.get("references", {}), self._at("references"), self.overrides.references
-        if not self.reader.is_map(raw, spot):
+        raw, location, given = self.top.get("references", {}), self._at("references"), self.overrides.references
+        if not self.reader.is_map(raw, location):
             return {}
         return {
-            name: places.read_source(self.reader, places.overridden(raw.get(name), given.get(name)), spot.at(name, raw))
+            name: places.read_source(
+                self.reader, places.overridden(raw.get(name), given.get(name)), location.at(name, raw)
+            )
             for name in {**raw, **given}
         }
 
@@ -200,14 +202,14 @@ class _Loading:
                 self.reader.refuse(self._at("plugins"), problem)
         entries = []
         for key in ("", "rules", "checks"):
-            raw, spot = self.block.get(key, []), self._in_block(key)
+            raw, location = self.block.get(key, []), self._in_block(key)
             if isinstance(raw, Mapping) and isinstance(raw.get("table"), str):
-                raw = self._stored_rules(self.reader.keys(raw, {"table": NAME}, spot).get("table"))
+                raw = self._stored_rules(self.reader.keys(raw, {"table": NAME}, location).get("table"))
             has_classes = isinstance(raw, list | tuple) and not all(isinstance(rule, Mapping) for rule in raw)
-            entries += layouts.entries(self.reader, expanded(raw) if has_classes else raw, spot)
+            entries += layouts.entries(self.reader, expanded(raw) if has_classes else raw, location)
         if not entries and not self.incomplete:
-            self.reader.refuse(self.spot, "has no rules")
-        entries = layouts.selected(self.reader, entries, self.overrides.select, self.spot)
+            self.reader.refuse(self.location, "has no rules")
+        entries = layouts.selected(self.reader, entries, self.overrides.select, self.location)
         return RuleReader(self.reader, self.plugins, references, self.tables).read(entries)
 
     def _stored_rules(self, table: str | None) -> list[dict[str, Any]]:
@@ -217,12 +219,12 @@ class _Loading:
         return []
 
     def _sinks(self, rules: list[Rule]) -> dict[str, Sink]:
-        reader, spot = self.reader, self._in_block("outputs")
-        sides = reader.keys(self.block.get("outputs", {}), {"valid": NESTED, "invalid": NESTED}, spot)
+        reader, location = self.reader, self._in_block("outputs")
+        sides = reader.keys(self.block.get("outputs", {}), {"valid": NESTED, "invalid": NESTED}, location)
         written = {
             side: (
                 places.overridden(sides.get(side), getattr(self.overrides, side)),
-                spot.at(side, self.block.get("outputs")),
+                location.at(side, self.block.get("outputs")),
             )
             for side in ("invalid", "valid")
         }
@@ -230,10 +232,13 @@ class _Loading:
         for index, item in enumerate(reader.items(self.top.get("outputs", []), self._at("outputs"))):
             written[f"outputs[{index}]"] = item
         written["report"] = places.overridden(self.block.get("report"), self.overrides.report), self._in_block("report")
+        roles: dict[str, Role] = {"invalid": "invalid", "valid": "valid", "report": "report"}
         sinks = {
-            role: places.read_sink(reader, raw, at, role) for role, (raw, at) in written.items() if raw is not None
+            name: places.read_sink(reader, raw, at, roles.get(name, "output"))
+            for name, (raw, at) in written.items()
+            if raw is not None
         }
-        return {rule.output_role: rule.output for rule in rules if rule.output} | sinks
+        return {rule.output_name: rule.output for rule in rules if rule.output} | sinks
 
     def _check_codes(self, rules: list[Rule], invalid: Sink | None) -> None:
         if not invalid or self.reader.gaps or self.incomplete or self.plugins.has_absent:
@@ -250,7 +255,7 @@ class _Loading:
         if report is None:
             if not self.lint:
                 self.reader.refuse(
-                    self.block_spot, f"{drifting.code}: compare_to needs a report, which holds the history"
+                    self.block_location, f"{drifting.code}: compare_to needs a report, which holds the history"
                 )
         elif report.mode != "append" or (report.columns and not set(report.columns) >= _HISTORY_COLUMNS):
             needs = f"mode append, and the columns {', '.join(sorted(_HISTORY_COLUMNS))}"

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from sparkdq_engine.checks.assessment import Assessment
 from sparkdq_engine.checks.registry import Blame
 from sparkdq_engine.checks.rows import Drift, Rows
 from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.suite.secrets import Secrets
+from sparkdq_engine.secrets import Secrets
 
 #: The driver's environment variable that holds the JDBC options of each ``conn_id``, as JSON.
 CONNECTIONS_VARIABLE = "SPARKDQ_CONNECTIONS"
@@ -20,6 +20,8 @@ CONNECTIONS_VARIABLE = "SPARKDQ_CONNECTIONS"
 TABLE_FORMATS = ("delta", "iceberg", "hudi")
 
 PlaceOverride = str | Mapping[str, Any]
+#: Which rows a sink gets. ``output`` gets all of them.
+Role = Literal["valid", "invalid", "output", "failed_rows", "report"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Source(Place):
 
 @dataclass(frozen=True)
 class Sink(Place):
+    role: Role = "output"
     #: None refuses a destination that holds another run's data.
     mode: str | None = None
     partition_by: tuple[str, ...] = ()
@@ -118,7 +121,7 @@ class Rule:
         return self.blames != "none" and not self.warns
 
     @property
-    def output_role(self) -> str:
+    def output_name(self) -> str:
         return f"failed_rows:{self.code}"
 
 
@@ -132,7 +135,7 @@ class Suite:
     on_failure: str = "fail"
     tolerance: Tolerance | None = None
     samples: int = 0
-    #: By role: ``failed_rows:CODE``, ``invalid``, ``valid``, ``output`` or ``outputs[N]``, ``report``. They are
+    #: By name: ``failed_rows:CODE``, ``invalid``, ``valid``, ``output`` or ``outputs[N]``, ``report``. They are
     #: published in this order, so that no row leaves before the rejects are safe.
     sinks: Mapping[str, Sink] = field(default_factory=dict)
     #: The catalog tables that rules name.

@@ -16,7 +16,7 @@ from sparkdq_engine.checks.arguments import (
     NAMES,
     QUERY,
     TEXT,
-    Kind,
+    ArgumentType,
     choice,
     list_of,
     map_of,
@@ -24,8 +24,8 @@ from sparkdq_engine.checks.arguments import (
 )
 from sparkdq_engine.checks.values import Filled, Pending
 from sparkdq_engine.errors import did_you_mean
-from sparkdq_engine.suite.model import TABLE_FORMATS, PlaceOverride, Sink, Source, Transformation
-from sparkdq_engine.suite.reading import NESTED, Reader, Spot
+from sparkdq_engine.suite.model import TABLE_FORMATS, PlaceOverride, Role, Sink, Source, Transformation
+from sparkdq_engine.suite.reading import NESTED, Location, Reader
 
 _EXTENSIONS = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"} | {
     name: name for name in ("csv", "json", "parquet", "orc", "avro", "xml", "xlsx", "xls")
@@ -38,7 +38,7 @@ _CSV_NAMES = (
     "dateFormat timestampFormat nullValue emptyValue lineSep maxColumns pathGlobFilter basePath modifiedBefore "
     "modifiedAfter mode multiLine enforceSchema maxCharsPerColumn samplingRatio"
 ).split()
-_CSV_OPTIONS: dict[str, Kind | None] = {
+_CSV_OPTIONS: dict[str, ArgumentType | None] = {
     **dict.fromkeys(map(str.lower, _CSV_NAMES)),
     **dict.fromkeys(_CSV_SWITCHES.lower().split(), BOOLEAN),
     **dict.fromkeys(("skip_rows", "skiprows"), whole_number(0, 10_000)),
@@ -51,7 +51,7 @@ def _annotate(value: object) -> bool | str:
 
 
 #: Each type's keys, all of which it needs, but for ``drop_duplicates``.
-TRANSFORMATIONS: dict[str, dict[str, Kind]] = {
+TRANSFORMATIONS: dict[str, dict[str, ArgumentType]] = {
     "filter": {"condition": EXPRESSION},
     "select": {"columns": COLUMNS},
     "drop": {"columns": NAMES},
@@ -77,7 +77,7 @@ SINK_KEYS = _PLACE_KEYS | {
     "columns": NAMES,
     "write_on_failure": BOOLEAN,
 }
-ROW_SINK_KEYS = SINK_KEYS | {"annotate": Kind("boolean or name", {"type": ["boolean", "string"]}, _annotate)}
+ROW_SINK_KEYS = SINK_KEYS | {"annotate": ArgumentType("boolean or name", {"type": ["boolean", "string"]}, _annotate)}
 INVALID_SINK_KEYS = ROW_SINK_KEYS | {"rules": NAMES}
 
 
@@ -90,9 +90,9 @@ def overridden(raw: Any, override: PlaceOverride | None) -> Any:
     return {key: value for key, value in kept.items() if key != "table"} | {"path": str(override)}
 
 
-def read_transformations(reader: Reader, raw: Any, spot: Spot) -> tuple[Transformation, ...]:
+def read_transformations(reader: Reader, raw: Any, location: Location) -> tuple[Transformation, ...]:
     steps = []
-    for step, here in reader.items(raw or [], spot):
+    for step, here in reader.items(raw or [], location):
         if not reader.is_map(step, here):
             continue
         kind = str(step.get("type"))
@@ -154,29 +154,29 @@ def _settle(given: dict[str, Any]) -> None:
         raise ValueError("needs conn_id, or the option url")
 
 
-def _read_place(reader: Reader, raw: Any, keys: Mapping[str, Kind], spot: Spot) -> dict[str, Any]:
+def _read_place(reader: Reader, raw: Any, keys: Mapping[str, ArgumentType], location: Location) -> dict[str, Any]:
     gaps = reader.gaps
-    given = reader.keys({"path": raw} if isinstance(raw, str) else raw, keys, spot)
+    given = reader.keys({"path": raw} if isinstance(raw, str) else raw, keys, location)
     reader.variables.secrets.add_options(given.get("options", {}))
     if reader.gaps == gaps and not isinstance(given.get("format"), Pending):
         try:
             _settle(given)
         except ValueError as problem:
-            reader.refuse(spot, problem)
+            reader.refuse(location, problem)
     given["transformations"] = read_transformations(
-        reader, given.get("transformations"), spot.at("transformations", raw)
+        reader, given.get("transformations"), location.at("transformations", raw)
     )
     return given
 
 
-def read_source(reader: Reader, raw: Any, spot: Spot) -> Source:
-    source = Source(**_read_place(reader, raw, SOURCE_KEYS, spot))
+def read_source(reader: Reader, raw: Any, location: Location) -> Source:
+    source = Source(**_read_place(reader, raw, SOURCE_KEYS, location))
     if source.schema and source.table:
-        reader.refuse(spot.at("schema", raw), "a table has a schema of its own; use a cast transformation")
+        reader.refuse(location.at("schema", raw), "a table has a schema of its own; use a cast transformation")
     if source.format in ("xlsx", "xls"):
-        reader.refuse(spot, "Spark cannot read a workbook by itself; save it as CSV, or name a connector in format")
+        reader.refuse(location, "Spark cannot read a workbook by itself; save it as CSV, or name a connector in format")
     for name, value in source.options.items() if source.format == "csv" else ():
-        here = spot.at("options", raw).at(name)
+        here = location.at("options", raw).at(name)
         # An option that is silently passed over would misread the file. Those with a dot are Hadoop's.
         if name.lower() not in _CSV_OPTIONS and "." not in name:
             reader.refuse(here, f"unknown option {name!r}{did_you_mean(name, _CSV_NAMES)}")
@@ -185,18 +185,20 @@ def read_source(reader: Reader, raw: Any, spot: Spot) -> Source:
     return source
 
 
-def read_sink(reader: Reader, raw: Any, spot: Spot, role: str) -> Sink:
-    publishes = role == "valid" or role.startswith("output")
+def read_sink(reader: Reader, raw: Any, location: Location, role: Role) -> Sink:
+    publishes = role in ("valid", "output")
     keys = INVALID_SINK_KEYS if role == "invalid" else ROW_SINK_KEYS if publishes else SINK_KEYS
-    given = _read_place(reader, raw, keys, spot)
+    given = _read_place(reader, raw, keys, location)
     if publishes and given.get("write_on_failure"):
-        reader.refuse(spot.at("write_on_failure", raw), "would publish failed data; it is for the report and rejects")
+        reader.refuse(
+            location.at("write_on_failure", raw), "would publish failed data; it is for the report and rejects"
+        )
     if any(not value.strip(" /.") or ".." in value.split("/") for value in getattr(given.get("path"), "values", ())):
-        reader.refuse(spot, "a variable in the path is empty or holds '..', so the path is another folder's")
+        reader.refuse(location, "a variable in the path is empty or holds '..', so the path is another folder's")
     if given.get("format") == "jdbc" and not given.get("table"):
-        reader.refuse(spot, "a JDBC sink needs a table")
+        reader.refuse(location, "a JDBC sink needs a table")
     given.setdefault("annotate", role == "invalid")
     if given.setdefault("mode", "append" if role == "report" else None) == "error":
         given["mode"] = None
     given.update({key: tuple(given.get(key, ())) for key in ("partition_by", "columns", "rules")})
-    return Sink(**given)
+    return Sink(role=role, **given)

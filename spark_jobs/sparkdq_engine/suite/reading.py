@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sparkdq_engine.checks.arguments import PATTERN, Kind, PendingValueError, expected
+from sparkdq_engine.checks.arguments import PATTERN, ArgumentType, PendingValueError, expected
 from sparkdq_engine.errors import SuiteError, did_you_mean
 from sparkdq_engine.suite.variables import Variables
 
@@ -14,12 +14,12 @@ _MOST_PROBLEMS = 200
 
 
 @dataclass(frozen=True)
-class Spot:
+class Location:
     file: str
     path: str = ""
     line: int | None = None
 
-    def at(self, key: str | int, parent: object = None) -> Spot:
+    def at(self, key: str | int, parent: object = None) -> Location:
         if isinstance(key, int):
             line = getattr(parent[key], "line", None) if isinstance(parent, list) else None
             return replace(self, path=f"{self.path}[{key}]", line=line or self.line)
@@ -31,7 +31,7 @@ class Spot:
 
 
 #: A key whose value its reader takes apart itself.
-NESTED = Kind("", {}, lambda value: value)
+NESTED = ArgumentType("", {}, lambda value: value)
 
 
 @dataclass
@@ -41,9 +41,9 @@ class Reader:
     #: Values that were wrong or could not be checked yet. What depends on one is not checked either.
     gaps: int = 0
 
-    def refuse(self, spot: Spot, problem: object) -> None:
+    def refuse(self, location: Location, problem: object) -> None:
         self.gaps += 1
-        if (line := self.variables.secrets.hide(f"{spot}: {problem}")) not in self.problems:
+        if (line := self.variables.secrets.hide(f"{location}: {problem}")) not in self.problems:
             self.problems.append(line)
         if len(self.problems) >= _MOST_PROBLEMS:
             raise SuiteError(*self.problems, "there may be more: the first are listed")
@@ -52,32 +52,34 @@ class Reader:
         if self.problems:
             raise SuiteError(*self.problems)
 
-    def value(self, kind: Kind, raw: Any, spot: Spot, views: Collection[str] = ()) -> Any:
+    def value(self, kind: ArgumentType, raw: Any, location: Location, views: Collection[str] = ()) -> Any:
         """The parsed value, or None when it is wrong or not known yet."""
         try:
             return kind(raw if kind is NESTED or kind is PATTERN else self.variables.fill(raw, views))
         except PendingValueError:
             self.gaps += 1
         except ValueError as problem:
-            self.refuse(spot, problem)
+            self.refuse(location, problem)
         return None
 
-    def is_map(self, raw: object, spot: Spot, what: str = "a map") -> bool:
+    def is_map(self, raw: object, location: Location, what: str = "a map") -> bool:
         if not isinstance(raw, Mapping):
-            self.refuse(spot, expected(what, raw))
+            self.refuse(location, expected(what, raw))
         return isinstance(raw, Mapping)
 
-    def items(self, raw: object, spot: Spot) -> list[tuple[Any, Spot]]:
+    def items(self, raw: object, location: Location) -> list[tuple[Any, Location]]:
         if not isinstance(raw, list | tuple):
-            self.refuse(spot, expected("a list", raw))
+            self.refuse(location, expected("a list", raw))
             return []
-        return [(item, spot.at(index, raw)) for index, item in enumerate(raw)]
+        return [(item, location.at(index, raw)) for index, item in enumerate(raw)]
 
-    def keys(self, raw: Any, kinds: Mapping[str, Kind], spot: Spot, views: Collection[str] = ()) -> dict[str, Any]:
+    def keys(
+        self, raw: Any, kinds: Mapping[str, ArgumentType], location: Location, views: Collection[str] = ()
+    ) -> dict[str, Any]:
         """The map's values by key. A null value is the same as none."""
         found = {}
-        for key, value in raw.items() if self.is_map(raw, spot) else ():
-            here = spot.at(str(key), raw)
+        for key, value in raw.items() if self.is_map(raw, location) else ():
+            here = location.at(str(key), raw)
             if key not in kinds:
                 self.refuse(here, f"unknown key {key!r}{did_you_mean(key, kinds)}")
             elif value is not None and (parsed := self.value(kinds[key], value, here, views)) is not None:

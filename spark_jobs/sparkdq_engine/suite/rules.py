@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from sparkdq_engine.checks import check_form, custom, type_form  # noqa: F401  (they register the checks)
-from sparkdq_engine.checks.arguments import EXPRESSION, Kind
+from sparkdq_engine.checks.arguments import EXPRESSION, ArgumentType
 from sparkdq_engine.checks.check_form.queries import DEFAULT_PLACEHOLDER
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.registry import FUNCTIONS, RULE_TYPES, Check
@@ -24,8 +24,8 @@ from sparkdq_engine.suite.layouts import Entry
 from sparkdq_engine.suite.model import Rule
 from sparkdq_engine.suite.places import read_sink
 from sparkdq_engine.suite.plugins import Plugins
-from sparkdq_engine.suite.reading import NESTED, Reader, Spot
-from sparkdq_engine.suite.spellings import RULE_KEYS, Written, single_rules
+from sparkdq_engine.suite.reading import NESTED, Location, Reader
+from sparkdq_engine.suite.spellings import RULE_KEYS, RawRule, single_rules
 
 MALFORMED_ROWS = "malformed_rows"
 
@@ -39,10 +39,10 @@ def _for_users_code(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else str(value) if isinstance(value, Filled) else value
 
 
-_ANYTHING = Kind("", {}, _for_users_code, takes_pending=True)
+_ANYTHING = ArgumentType("", {}, _for_users_code, takes_pending=True)
 
 
-def argument_kinds(check: Check) -> dict[str, Kind]:
+def argument_kinds(check: Check) -> dict[str, ArgumentType]:
     """The keys that a check takes beside those of every rule."""
     kinds = {name: parameter.kind for name, parameter in check.parameters.items()}
     if check.level == "dataset":
@@ -68,19 +68,19 @@ class RuleReader:
     def read(self, entries: list[Entry]) -> list[Rule]:
         written = []
         for entry in entries:
-            for single in single_rules(self.reader, entry.raw, entry.spot):
+            for single in single_rules(self.reader, entry.raw, entry.location):
                 written.append(single)
                 if len(written) > MAX_RULES:
-                    raise SuiteError(f"{entry.spot.file}: has more than the limit of {MAX_RULES:,} rules")
+                    raise SuiteError(f"{entry.location.file}: has more than the limit of {MAX_RULES:,} rules")
         return self._with_distinct_codes([(rule, each) for each in written if (rule := self._bind(each))])
 
-    def _with_distinct_codes(self, bound: list[tuple[Rule, Written]]) -> list[Rule]:
+    def _with_distinct_codes(self, bound: list[tuple[Rule, RawRule]]) -> list[Rule]:
         taken: set[str] = set()
         for rule, written in bound:
             if written.common.get("code") is not None:
                 if rule.code in taken:
                     self.reader.refuse(
-                        written.spot.at("code", written.common), f"another rule has the code {rule.code!r}"
+                        written.location.at("code", written.common), f"another rule has the code {rule.code!r}"
                     )
                 taken.add(rule.code)
         rules, copies = [], Counter[str]()
@@ -93,8 +93,8 @@ class RuleReader:
             rules.append(replace(rule, code=code))
         return rules
 
-    def _bind(self, written: Written) -> Rule | None:
-        common = self.reader.keys(written.common, RULE_KEYS, written.spot)
+    def _bind(self, written: RawRule) -> Rule | None:
+        common = self.reader.keys(written.common, RULE_KEYS, written.location)
         table = FUNCTIONS if written.check_form else RULE_TYPES
         rule: Rule | None
         if isinstance(written.kind, str) and written.kind in table:
@@ -105,10 +105,10 @@ class RuleReader:
             return None
         if "tolerance" in common and rule.blames != "each":
             problem = f"is only for rules that one bad row breaks, which {rule.kind} is not"
-            self.reader.refuse(written.spot.at("tolerance", written.common), problem)
+            self.reader.refuse(written.location.at("tolerance", written.common), problem)
         if rule.kind == MALFORMED_ROWS and ("filter" in common or common.get("criticality") == "warn"):
             self.reader.refuse(
-                written.spot, "a line that was not read whole is never valid; give it a tolerance instead"
+                written.location, "a line that was not read whole is never valid; give it a tolerance instead"
             )
         name = _unexpanded(common.get("name") or rule.name)
         if written.check_form and not name:
@@ -124,26 +124,26 @@ class RuleReader:
             user_metadata=common.get("user_metadata", {}),
         )
 
-    def _built_in(self, check: Check, written: Written) -> Rule:
-        reader, spot, gaps = self.reader, written.arguments_spot, self.reader.gaps
+    def _built_in(self, check: Check, written: RawRule) -> Rule:
+        reader, location, gaps = self.reader, written.arguments_location, self.reader.gaps
         raw = self._column_spelling(check, written)
         views = [raw.get("input_placeholder", DEFAULT_PLACEHOLDER), *(self.references or ())]
         # The keys of every rule are listed for the sake of the nearest valid name.
         kinds = argument_kinds(check) | ({} if written.check_form else RULE_KEYS)
-        arguments = reader.keys(raw, kinds, spot, views if check.name == "sql_query" else ())
+        arguments = reader.keys(raw, kinds, location, views if check.name == "sql_query" else ())
         for name, parameter in check.parameters.items():
             misspelt = any(did_you_mean(key, kinds).endswith(f"{name!r}?") for key in raw.keys() - kinds.keys())
             if parameter.required and raw.get(name) is None and not misspelt:
-                reader.refuse(spot, f"{check.name} needs {name}")
+                reader.refuse(location, f"{check.name} needs {name}")
         row_filter, output = arguments.pop("row_filter", None), arguments.pop("output", None)
         for review in check.reviews if reader.gaps == gaps else ():
             try:
                 review(arguments)
             except ValueError as problem:
-                reader.refuse(spot, f"{check.name}: {problem}")
+                reader.refuse(location, f"{check.name}: {problem}")
         if output is not None and raw.get("failed_rows") is None:
-            reader.refuse(spot.at("output", raw), "is only for a rule with failed_rows")
-        self._note_reference(arguments, spot.at("ref_df_name", raw))
+            reader.refuse(location.at("output", raw), "is only for a rule with failed_rows")
+        self._note_reference(arguments, location.at("ref_df_name", raw))
         columns = _columns(arguments)
         details = [*columns, *(self._coded(arguments, name) for name in check.coded)]
         if "group_by" in arguments and not written.check_form:
@@ -157,89 +157,91 @@ class RuleReader:
             columns=columns,
             filters=() if row_filter is None else (row_filter,),
             drift=arguments.get("compare_to"),
-            output=output and read_sink(reader, output, spot.at("output", raw), "failed_rows"),
+            output=output and read_sink(reader, output, location.at("output", raw), "failed_rows"),
         )
 
     def _coded(self, arguments: Mapping[str, Any], name: str) -> str:
         return self.reader.variables.secrets.hide(shown(arguments[name])) if name in arguments else "*"
 
-    def _column_spelling(self, check: Check, written: Written) -> Located:
+    def _column_spelling(self, check: Check, written: RawRule) -> Located:
         """``column`` and ``columns`` are both accepted wherever a rule takes columns."""
         raw = Located(written.arguments)
         raw.key_lines = getattr(written.arguments, "key_lines", {})
         for wanted, other in (("columns", "column"), ("column", "columns")):
             if wanted not in check.parameters or other not in raw:
                 continue
-            value, spot = raw.pop(other), written.arguments_spot.at(other, raw)
+            value, location = raw.pop(other), written.arguments_location.at(other, raw)
             if raw.get(wanted) is not None and value is not None:
-                self.reader.refuse(spot, "give column or columns, not both")
+                self.reader.refuse(location, "give column or columns, not both")
             elif value is not None:
                 if wanted == "column" and isinstance(value, list | tuple) and value:
                     if len(value) > 1:
                         several = "for_each_column" if written.check_form else "targets"
-                        self.reader.refuse(spot, f"{check.name} takes one column; use {several} for several")
+                        self.reader.refuse(location, f"{check.name} takes one column; use {several} for several")
                     value = value[0]
                 raw[wanted] = value
         return raw
 
-    def _note_reference(self, arguments: Mapping[str, Any], spot: Spot) -> None:
+    def _note_reference(self, arguments: Mapping[str, Any], location: Location) -> None:
         if "ref_table" in arguments:
             self.tables.append(arguments["ref_table"])
         name = arguments.get("ref_df_name")
         if name and self.references is not None and name not in self.references and not isinstance(name, Pending):
-            self.reader.refuse(spot, f"there is no reference {name!r}{did_you_mean(name, self.references)}")
+            self.reader.refuse(location, f"there is no reference {name!r}{did_you_mean(name, self.references)}")
 
-    def _free_arguments(self, written: Written) -> dict[str, Any]:
+    def _free_arguments(self, written: RawRule) -> dict[str, Any]:
         return {
             key: value
             if re.search("regex|pattern", str(key))
-            else self.reader.value(_ANYTHING, value, written.arguments_spot.at(str(key), written.arguments))
+            else self.reader.value(_ANYTHING, value, written.arguments_location.at(str(key), written.arguments))
             for key, value in written.arguments.items()
         }
 
-    def _validator(self, written: Written) -> Rule | None:
+    def _validator(self, written: RawRule) -> Rule | None:
         kind = written.kind
         if kind not in custom.VALIDATORS:
             if not self.plugins.has_absent:
                 hint = "; it is a function, for the check form" if kind in FUNCTIONS else ""
                 nearest = hint or did_you_mean(kind, [*RULE_TYPES, *custom.VALIDATORS])
-                self.reader.refuse(written.spot.at("type", written.common), f"unknown type {kind!r}{nearest}")
+                self.reader.refuse(written.location.at("type", written.common), f"unknown type {kind!r}{nearest}")
             return None
         params = self._free_arguments(written)
         columns = _columns(params)
         assess = partial(custom.assess_validator, custom.VALIDATORS[kind], kind, params=params)
         return Rule(kind, f"{kind}({','.join(columns)})" if columns else kind, assess, "none", columns=columns)
 
-    def _users_function(self, written: Written) -> Rule | None:
-        spot = written.spot.at("check", written.common).at("function", written.common)
+    def _users_function(self, written: RawRule) -> Rule | None:
+        location = written.location.at("check", written.common).at("function", written.common)
         try:
             function = written.kind if callable(written.kind) else self.plugins.function(written.kind)
         except ValueError as problem:
-            self.reader.refuse(spot, problem)
+            self.reader.refuse(location, problem)
             return None
         if function is None:
             if not self.plugins.has_absent:
-                self.reader.refuse(spot, f"unknown function {written.kind!r}{did_you_mean(written.kind, FUNCTIONS)}")
+                self.reader.refuse(
+                    location, f"unknown function {written.kind!r}{did_you_mean(written.kind, FUNCTIONS)}"
+                )
             return None
         arguments = self._free_arguments(written)
         columns = _columns(arguments)
-        self._fit_signature(function, arguments, written.arguments_spot)
+        self._fit_signature(function, arguments, written.arguments_location)
         kind = getattr(function, "__name__", "custom").strip("<>")
         return Rule(kind, kind, partial(custom.assess_function, function, arguments=arguments), "each", columns=columns)
 
-    def _fit_signature(self, function: Callable[..., Any], arguments: dict[str, Any], spot: Spot) -> None:
+    def _fit_signature(self, function: Callable[..., Any], arguments: dict[str, Any], location: Location) -> None:
         signature = inspect.signature(function)
         names = [name for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD]
         if "column" in arguments and "column" not in names and names and names[0] not in arguments:
             arguments[names[0]] = arguments.pop("column")
         unknown = [key for key in arguments if key not in names] if len(names) == len(signature.parameters) else []
         for key in unknown:
-            self.reader.refuse(spot.at(str(key)), f"unknown key {key!r}{did_you_mean(key, names)}")
+            self.reader.refuse(location.at(str(key)), f"unknown key {key!r}{did_you_mean(key, names)}")
         try:
             signature.bind(**arguments)
         except TypeError as problem:
             if not unknown:
-                self.reader.refuse(spot, problem)
+                self.reader.refuse(location, problem)
 
 
 def _unexpanded(value: object) -> str:

@@ -8,12 +8,12 @@ from fractions import Fraction
 from typing import Any
 
 from sparkdq_engine.checks import values
-from sparkdq_engine.checks.arguments import EXPRESSION, NAME, TEXT, Kind, choice, expected
+from sparkdq_engine.checks.arguments import EXPRESSION, NAME, TEXT, ArgumentType, choice, expected
 from sparkdq_engine.errors import did_you_mean
 from sparkdq_engine.suite.classes import DQRule, built_in
 from sparkdq_engine.suite.documents import Located
 from sparkdq_engine.suite.model import Tolerance
-from sparkdq_engine.suite.reading import NESTED, Reader, Spot
+from sparkdq_engine.suite.reading import NESTED, Location, Reader
 
 FORMER_FUNCTIONS = {
     "value_is_in_list": "is_in_list",
@@ -46,7 +46,7 @@ def _metadata(value: object) -> dict[str, str]:
     }
 
 
-TOLERANCE = Kind("rows or percent", {"type": ["integer", "string"]}, _tolerance)
+TOLERANCE = ArgumentType("rows or percent", {"type": ["integer", "string"]}, _tolerance)
 #: The keys that every rule has.
 RULE_KEYS = {
     "name": TEXT,
@@ -54,7 +54,7 @@ RULE_KEYS = {
     "criticality": choice(("error", "warn"), {"warning": "warn"}),
     "filter": EXPRESSION,
     "tolerance": TOLERANCE,
-    "user_metadata": Kind("map", {"type": "object"}, _metadata),
+    "user_metadata": ArgumentType("map", {"type": "object"}, _metadata),
     "description": NESTED,
     "metadata": NESTED,
     "table_name": NESTED,
@@ -64,7 +64,7 @@ CHECK_KEYS = ("function", "arguments", "for_each_column")
 
 
 @dataclass(frozen=True)
-class Written:
+class RawRule:
     """One rule as it was written."""
 
     #: A type, a function's name, or a user's function.
@@ -72,8 +72,8 @@ class Written:
     check_form: bool
     common: Mapping[str, Any]
     arguments: Mapping[str, Any]
-    spot: Spot
-    arguments_spot: Spot
+    location: Location
+    arguments_location: Location
 
 
 def _located(items: Mapping[str, Any], *origins: object) -> Located:
@@ -88,36 +88,36 @@ def _split(raw: Mapping[str, Any], *origins: object) -> tuple[Located, Located]:
     return _located(common, *origins), _located(rest, *origins)
 
 
-def single_rules(reader: Reader, raw: Any, spot: Spot) -> Iterator[Written]:
+def single_rules(reader: Reader, raw: Any, location: Location) -> Iterator[RawRule]:
     if isinstance(raw, DQRule):
         raw = raw.as_metadata()
-    if not reader.is_map(raw, spot, "a rule"):
+    if not reader.is_map(raw, location, "a rule"):
         return
     if raw.keys() >= {"type", "check"}:
-        reader.refuse(spot, "a rule has `type` or `check`, not both")
+        reader.refuse(location, "a rule has `type` or `check`, not both")
     elif "type" in raw:
-        yield from _type_form(reader, raw, spot)
+        yield from _type_form(reader, raw, location)
     elif "check" in raw:
-        yield from _check_form(reader, raw, spot)
+        yield from _check_form(reader, raw, location)
     else:
-        reader.refuse(spot, f"a rule needs `type` or `check`; this has {', '.join(map(str, raw)) or 'no keys'}")
+        reader.refuse(location, f"a rule needs `type` or `check`; this has {', '.join(map(str, raw)) or 'no keys'}")
 
 
-def _type_form(reader: Reader, raw: Mapping[str, Any], spot: Spot) -> Iterator[Written]:
+def _type_form(reader: Reader, raw: Mapping[str, Any], location: Location) -> Iterator[RawRule]:
     kind = str(raw["type"])
     if kind in _REMOVED_TYPES:
-        reader.refuse(spot.at("type", raw), _REMOVED_TYPES[kind])
+        reader.refuse(location.at("type", raw), _REMOVED_TYPES[kind])
         return
     shared = {key: value for key, value in raw.items() if key not in ("type", "targets")}
     if "targets" not in raw:
-        yield Written(kind, False, *_split(shared, raw), spot, spot)
+        yield RawRule(kind, False, *_split(shared, raw), location, location)
         return
     for key in sorted(shared.keys() & {"code", "output"}):
-        reader.refuse(spot.at(key, raw), f"{key} belongs inside each target, or all of them would share it")
+        reader.refuse(location.at(key, raw), f"{key} belongs inside each target, or all of them would share it")
         del shared[key]
     if raw["targets"] == []:
-        reader.refuse(spot.at("targets", raw), "must not be empty")
-    for target, here in reader.items(raw["targets"], spot.at("targets", raw)):
+        reader.refuse(location.at("targets", raw), "must not be empty")
+    for target, here in reader.items(raw["targets"], location.at("targets", raw)):
         if not reader.is_map(target, here):
             continue
         if forbidden := sorted(target.keys() & {"type", "targets"}):
@@ -125,14 +125,14 @@ def _type_form(reader: Reader, raw: Mapping[str, Any], spot: Spot) -> Iterator[W
             continue
         replaced = {"column", "columns"} if target.keys() & {"column", "columns"} else set()
         merged = {key: value for key, value in shared.items() if key not in replaced} | dict(target)
-        yield Written(kind, False, *_split(merged, raw, target), here, here)
+        yield RawRule(kind, False, *_split(merged, raw, target), here, here)
 
 
-def _check_form(reader: Reader, raw: Mapping[str, Any], spot: Spot) -> Iterator[Written]:
-    check, inside = raw["check"], spot.at("check", raw)
+def _check_form(reader: Reader, raw: Mapping[str, Any], location: Location) -> Iterator[RawRule]:
+    check, inside = raw["check"], location.at("check", raw)
     if not reader.is_map(check, inside):
         return
-    for holder, known, here in ((raw, ["check"], spot), (check, CHECK_KEYS, inside)):
+    for holder, known, here in ((raw, ["check"], location), (check, CHECK_KEYS, inside)):
         for key in holder.keys() - RULE_KEYS.keys() - {*known}:
             hint = "; it belongs inside `check`" if key in CHECK_KEYS else did_you_mean(key, [*RULE_KEYS, *known])
             reader.refuse(here.at(str(key), holder), f"unknown key {key!r}{hint}")
@@ -162,4 +162,6 @@ def _check_form(reader: Reader, raw: Mapping[str, Any], spot: Spot) -> Iterator[
             reader.refuse(inside.at("for_each_column", check), "needs at least one column, and none in the arguments")
     kind = FORMER_FUNCTIONS.get(function, function) if isinstance(function, str) else function
     for column in columns:
-        yield Written(kind, True, _located(outer | inner, raw, check), _located(column | arguments, given), spot, at)
+        yield RawRule(
+            kind, True, _located(outer | inner, raw, check), _located(column | arguments, given), location, at
+        )

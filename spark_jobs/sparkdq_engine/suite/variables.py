@@ -13,7 +13,7 @@ from sparkdq_engine.checks import user_sql, values
 from sparkdq_engine.checks.user_sql import PLACEHOLDER, Part
 from sparkdq_engine.checks.values import Filled, Pending
 from sparkdq_engine.errors import did_you_mean
-from sparkdq_engine.suite.secrets import Secrets
+from sparkdq_engine.secrets import Secrets
 
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*|\d\w*")
 #: Words that look like names, but would change what a statement does.

@@ -47,7 +47,7 @@ def has_json_keys(rows: Rows, /, column: ColumnName, keys: Names, require_all: b
 
 def _mandatory(struct: Any, parent: str) -> Iterator[str]:
     for field in getattr(struct, "fields", ()):
-        path = f"{parent}.{sql.quote(field.name)}"
+        path = sql.field(parent, field.name)
         if not field.nullable:
             yield f"({parent} IS NULL OR {path} IS NOT NULL)"
         yield from _mandatory(field.dataType, path)
@@ -58,7 +58,7 @@ def has_valid_json_schema(rows: Rows, /, column: ColumnName, schema: Ddl) -> Ass
     """The value is a JSON object whose fields fit the schema. Fields may be absent unless they are `NOT NULL`."""
     value, struct = sql.as_text(rows.column(column)), rows.parse_schema(schema)
     present = list(_mandatory(struct, "parsed"))
-    fields = "".join(f"{sql.quote(field.name)} {field.dataType.simpleString()}, " for field in struct)
+    fields = "".join(f"{sql.backticked(field.name)} {field.dataType.simpleString()}, " for field in struct)
     parsed = f"from_json({value}, {sql.text(f'{fields}{_UNPARSED} STRING')}, {_STRICT})"
     fits = sql.all_of(["parsed IS NOT NULL", f"parsed.{_UNPARSED} IS NULL", *present])
     # The lambda parses the text once, and keeps Spark from pruning the fields whose types are to be checked.

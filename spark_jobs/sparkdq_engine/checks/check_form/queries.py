@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from sparkdq_engine.checks import comparisons, predicates, user_sql, values
+from sparkdq_engine.checks import comparisons, predicates, sql, user_sql, values
 from sparkdq_engine.checks.arguments import Expression, MaybeColumns, MaybeNames, Query
 from sparkdq_engine.checks.assessment import Assessment, FirstRows, Measured, Offenders, Verdict, pass_if
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.registry import dataset_function, row_function
 from sparkdq_engine.checks.rows import Rows, key_names
-from sparkdq_engine.checks.sql import Term, quote
+from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import RuleError
 
 DEFAULT_PLACEHOLDER = "input_view"
@@ -56,7 +56,7 @@ def sql_query(
     def output(column: str) -> Term:
         if column.lower() not in types:
             raise RuleError(f"the query gives no column {column!r}")
-        return Term(quote(column), types[column.lower()], column)
+        return Term(sql.column(column), types[column.lower()], column)
 
     condition = predicates.boolean(output(condition_column), f"the query's column {condition_column!r}")
     failures = result.where(f"{'NOT ' if negate else ''}{condition}")

@@ -27,7 +27,7 @@ from sparkdq_engine.checks.registry import Arguments, Blame, Function, Review, r
 from sparkdq_engine.checks.rows import Rows
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.checks.thresholds import Threshold
-from sparkdq_engine.checks.type_form.judging import against_thresholds, review_thresholds, thresholds_of
+from sparkdq_engine.checks.type_form.grading import against_thresholds, review_thresholds, thresholds_of
 
 
 def metric_rule(

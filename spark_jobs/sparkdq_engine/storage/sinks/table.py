@@ -9,10 +9,11 @@ from pyspark.sql import DataFrame, SparkSession
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import InputMissingError, StorageError
-from sparkdq_engine.execution.settings import setting
+from sparkdq_engine.spark.frames import col
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.conforming import in_order_of, in_types_of
-from sparkdq_engine.storage.sources import naming_missing
-from sparkdq_engine.storage.writing import DirectWriter
+from sparkdq_engine.storage.reading import naming_missing
+from sparkdq_engine.storage.sinks.base import DirectWriter
 from sparkdq_engine.suite.model import TABLE_FORMATS
 
 _OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
@@ -20,7 +21,7 @@ _MOST_PARTITIONS = 10_000
 
 
 def _identifier(parts: list[str]) -> str:
-    return ".".join(map(sql.quote, parts))
+    return sql.column(*parts)
 
 
 def table_details(spark: SparkSession, table: str) -> dict[str, str]:
@@ -32,11 +33,11 @@ def table_details(spark: SparkSession, table: str) -> dict[str, str]:
     }
 
 
-def replace_rows(frame: DataFrame, table: str) -> None:
+def replace_rows(session: Session, frame: DataFrame, table: str) -> None:
     """Overwrites a table. Spark deletes a plain one's files first, so the new rows are made whole elsewhere before."""
-    spark = frame.sparkSession
+    spark = session.spark
     frame = in_order_of(frame, spark.table(table).columns, table)
-    with setting(spark, _OVERWRITE_MODE, "static"):
+    with session.setting(_OVERWRITE_MODE, "static"):
         if table_details(spark, table).get("Provider", "").lower() in TABLE_FORMATS:
             frame.write.insertInto(table, overwrite=True)
             return
@@ -112,14 +113,14 @@ class TableWriter(DirectWriter):
 
     def _insert(self, table: str) -> None:
         if self.sink.mode == "overwrite" and not self.sink.partition_by:
-            replace_rows(self.frame, table)
+            replace_rows(self.session, self.frame, table)
             return
-        with setting(self.spark, _OVERWRITE_MODE, "dynamic"):
+        with self.session.setting(_OVERWRITE_MODE, "dynamic"):
             self.frame.write.options(**self.sink.options).insertInto(table, overwrite=self.sink.mode == "overwrite")
 
     def _partition_predicate(self) -> str:
-        keys = self.frame.select(*map(sql.quote, self.sink.partition_by)).distinct()
-        columns = [(sql.quote(name), kind) for name, kind in keys.dtypes]
+        keys = self.frame.select(*map(col, self.sink.partition_by)).distinct()
+        columns = [(sql.column(name), kind) for name, kind in keys.dtypes]
         found = (
             keys.selectExpr(*(f"CAST({name} AS STRING)" for name, _ in columns)).limit(_MOST_PARTITIONS + 1).collect()
         )

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from pyspark.sql import DataFrame
 
-from sparkdq_engine.execution.marks import CLEAN, INVALID, SIDE, WARNED
-from sparkdq_engine.execution.settings import tuning
-from sparkdq_engine.storage.folder_sink import FolderWriter
-from sparkdq_engine.storage.hadoop import without_globbing
+from sparkdq_engine.spark.dataset import CLEAN, INVALID, SIDE, WARNED
+from sparkdq_engine.spark.files import without_globbing
+from sparkdq_engine.storage.sinks.folder import FolderWriter
 from sparkdq_engine.suite import Sink
 
 
@@ -17,7 +16,7 @@ def can_sort(sink: Sink) -> bool:
     return bool(sink.path) and sink.format == "parquet" and not shaped
 
 
-class SortingWriter(FolderWriter):
+class SplittingWriter(FolderWriter):
     _sorted: DataFrame | None = None
 
     @property
@@ -29,7 +28,7 @@ class SortingWriter(FolderWriter):
         self._sorted = None
         self._staging.open()
         # With a file open for each side, and one to spare, Spark does not sort the rows first.
-        with tuning(self.spark, "spark.sql.maxConcurrentOutputFileWriters", "4"):
+        with self.session.tuning("spark.sql.maxConcurrentOutputFileWriters", "4"):
             self.writer(sided).partitionBy(SIDE).save(self._folder, mode="overwrite")
         reader = self.spark.read.options(**self.sink.options).schema(sided.schema)
         self._sorted = reader.parquet(without_globbing(self._folder))

@@ -5,21 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
-from sparkdq_engine.checks.sql import quote
 from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError
-from sparkdq_engine.execution.workspace import Workspace, is_remote
+from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.files import FileSystem, is_hidden, without_globbing
+from sparkdq_engine.spark.frames import col
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.conforming import in_types_of, misfits
 from sparkdq_engine.storage.connectors import naming_missing_connector
-from sparkdq_engine.storage.hadoop import FileSystem, is_hidden, without_globbing
-from sparkdq_engine.storage.text.csv_reader import read_csv
-from sparkdq_engine.storage.text.json_reader import read_json
-from sparkdq_engine.storage.text.lines import declared_schema
-from sparkdq_engine.storage.transformations import transformed, transformed_input
+from sparkdq_engine.storage.sources.text.csv_reader import read_csv
+from sparkdq_engine.storage.sources.text.json_reader import read_json
+from sparkdq_engine.storage.sources.text.lines import declared_schema
+from sparkdq_engine.storage.transformations import transformed_input
 from sparkdq_engine.suite import Source
 
 _MISSING = re.compile(
@@ -51,40 +53,45 @@ def read_table(spark: SparkSession, table: str) -> DataFrame:
         return frame
 
 
-def read_raw(source: Source, workspace: Workspace) -> DataFrame:
+def read_raw(source: Source, session: Session) -> Dataset:
     """The source before its transformations. CSV and JSON come with the raw text of their malformed lines."""
     with naming_missing(source.label), naming_missing_connector(source):
-        frame = _load(source, workspace)
-        _ = frame.schema
-        return frame
+        dataset = _read(source, session)
+        _ = dataset.frame.schema
+        return dataset
 
 
-def read_input(source: Source, workspace: Workspace) -> DataFrame:
-    return transformed_input(read_raw(source, workspace), source.transformations, workspace)
+def read_input(source: Source, session: Session) -> Dataset:
+    return transformed_input(read_raw(source, session), source.transformations, session)
 
 
-def read_reference(source: Source, workspace: Workspace) -> DataFrame:
-    frame = read_raw(source, workspace)
+def read_reference(source: Source, session: Session) -> Dataset:
+    dataset = read_raw(source, session)
+    frame = dataset.frame
     if MALFORMED_REASON in frame.columns:
         # A reference has no quarantine, and a misread one would misjudge the input.
         if first := frame.where(f"{MALFORMED_REASON} IS NOT NULL").select(MALFORMED_REASON).head():
             raise StorageError(f"{source.label}: a line of this reference is malformed: {first[0]}")
         frame = frame.drop(RAW_TEXT, MALFORMED_REASON)
-    return transformed(frame, source.transformations, workspace)
+    return transformed_input(replace(dataset, frame=frame), source.transformations, session)
 
 
-def _load(source: Source, workspace: Workspace) -> DataFrame:
-    spark = workspace.spark
+def _read(source: Source, session: Session) -> Dataset:
+    if source.format in ("csv", "json", "parquet", "orc") and source.path and session.has_jvm:
+        _check_folder(session.files(source.path), source)
+    if source.format in ("csv", "json") and source.path:
+        return (read_csv if source.format == "csv" else read_json)(source, session)
+    return Dataset(_load(source, session))
+
+
+def _load(source: Source, session: Session) -> DataFrame:
+    spark = session.spark
     if source.format == "jdbc":
         # Without a fetch size, some drivers hold the whole table in memory.
         options = {"fetchsize": _JDBC_FETCH_SIZE} | ({"dbtable": source.table} if source.table else {})
         return spark.read.format("jdbc").options(**options).options(**source.options).load()
     if source.table:
         return spark.read.options(**source.options).table(source.table)
-    if source.format in ("csv", "json", "parquet", "orc") and source.path and not is_remote(spark):
-        _check_folder(FileSystem(spark, source.path), source)
-    if source.format in ("csv", "json"):
-        return (read_csv if source.format == "csv" else read_json)(source, workspace)
     reader = spark.read.format(source.format or "parquet")
     if source.format == "xml":
         # Otherwise a record that does not fit becomes nulls, which pass most rules.
@@ -104,7 +111,7 @@ def _load(source: Source, workspace: Workspace) -> DataFrame:
     if unfit := misfits(frame, wanted):
         raise StorageError(f"{source.label}: values of {shown(unfit)} do not fit the schema's type unchanged")
     frame = in_types_of(frame, wanted, "the schema")
-    return frame.select(*map(quote, [*declared.names, *(name for name in frame.columns if name.lower() not in names)]))
+    return frame.select(*map(col, [*declared.names, *(name for name in frame.columns if name.lower() not in names)]))
 
 
 def _check_folder(system: FileSystem, source: Source) -> None:

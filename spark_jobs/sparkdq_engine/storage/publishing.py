@@ -7,19 +7,19 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
 
-from sparkdq_engine.checks.sql import quote
 from sparkdq_engine.errors import StorageError, SuiteError
-from sparkdq_engine.execution.workspace import Workspace, is_remote
+from sparkdq_engine.spark.frames import col
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.connectors import naming_missing_connector
-from sparkdq_engine.storage.folder_sink import FOLDER_FORMATS, SIBLING_TAG, FolderWriter
-from sparkdq_engine.storage.hadoop import java_class
-from sparkdq_engine.storage.jdbc_sink import JdbcWriter
-from sparkdq_engine.storage.sorting_sink import SortingWriter, can_sort
-from sparkdq_engine.storage.table_sink import TableWriter
+from sparkdq_engine.storage.sinks.base import Writer, digest
+from sparkdq_engine.storage.sinks.folder import FOLDER_FORMATS, SIBLING_TAG, FolderWriter
+from sparkdq_engine.storage.sinks.jdbc import JdbcWriter
+from sparkdq_engine.storage.sinks.splitting import SplittingWriter, can_sort
+from sparkdq_engine.storage.sinks.table import TableWriter
 from sparkdq_engine.storage.transformations import columns_named, transformed
-from sparkdq_engine.storage.writing import Writer, digest
 from sparkdq_engine.suite import Sink
 from sparkdq_engine.suite.model import Place
 
@@ -31,6 +31,8 @@ class Delivery:
     frame: DataFrame
     #: How many rows the result says that it has.
     rows: int
+    #: For a sink that gets rejected rows: the valid rows in the same columns. Only their partitions are replaced.
+    valid_rows: DataFrame | None = None
     #: For the names of its files.
     tag: str | None = None
     #: The last step before writing, after the sink's own.
@@ -41,34 +43,43 @@ def is_folder(sink: Place) -> bool:
     return bool(sink.path) and sink.format in FOLDER_FORMATS
 
 
-def _writer(spark: SparkSession, sink: Sink, role: str, owner: str) -> Writer:
+def _writer(session: Session, sink: Sink, role: str, owner: str) -> Writer:
     kind = JdbcWriter if sink.format == "jdbc" else FolderWriter if is_folder(sink) else TableWriter
-    kind = SortingWriter if role == "valid" and can_sort(sink) else kind
-    writer = kind(spark, sink, role, owner)
-    if is_folder(sink) and is_remote(spark):
+    kind = SplittingWriter if role == "valid" and can_sort(sink) else kind
+    writer = kind(session, sink, role, owner)
+    if is_folder(sink) and not session.has_jvm:
         reason = "files cannot be staged and moved there, so a failure or a re-run could lose or repeat rows"
         raise writer.refusal(f"cannot be written over Spark Connect: {reason}; use delta, iceberg or a table")
     with naming_missing_connector(sink):
-        if sink.format and sink.format != "hive" and not is_remote(spark):
-            sources = java_class(spark, "org.apache.spark.sql.execution.datasources.DataSource")
-            sources.lookupDataSource(sink.format, spark._jsparkSession.sessionState().conf())
+        if sink.format and sink.format != "hive" and session.has_jvm:
+            sources = session.java_class("org.apache.spark.sql.execution.datasources.DataSource")
+            sources.lookupDataSource(sink.format, session.spark._jsparkSession.sessionState().conf())
         writer.prepare()
     return writer
 
 
 class Sinks:
     def __init__(
-        self, workspace: Workspace, sinks: Mapping[str, Sink], pipeline: str, run_id: str, siblings: str | None
+        self, session: Session, sinks: Mapping[str, Sink], pipeline: str, run_id: str, siblings: str | None
     ) -> None:
-        self._workspace, self._siblings = workspace, siblings
+        self._session, self._siblings = session, siblings
         self._writers = {
-            role: _writer(workspace.spark, sink, role, digest(pipeline, run_id, role)) for role, sink in sinks.items()
+            role: _writer(session, sink, role, digest(pipeline, run_id, role)) for role, sink in sinks.items()
         }
 
-    @property
-    def sort(self) -> Callable[[DataFrame], DataFrame] | None:
-        valid = self._writers.get("valid")
-        return valid.sort if isinstance(valid, SortingWriter) else None
+    def stores_text(self, name: str) -> bool:
+        """Whether the sink keeps every value as text, and so gets a text file's cells as they came."""
+        return self._writers[name].sink.format == "csv"
+
+    def can_split(self, schema: StructType) -> bool:
+        """Whether ``split`` works for such rows: the valid sink stores them as they are, and reads back the same."""
+        return isinstance(self._writers.get("valid"), SplittingWriter)
+
+    def split(self, rows: DataFrame) -> DataFrame:
+        """Stages the valid rows by their column ``SIDE``, and gives back a copy of those that are not clean."""
+        valid = self._writers["valid"]
+        assert isinstance(valid, SplittingWriter)
+        return valid.sort(rows)
 
     def close(self) -> None:
         """Removes what was staged."""
@@ -76,8 +87,8 @@ class Sinks:
             for writer in self._writers.values():
                 cleanup.callback(writer.discard)
 
-    def write(self, deliveries: Mapping[str, Delivery]) -> dict[str, int]:
-        """Publishes in the order given, and tells how many rows each sink got."""
+    def stage(self, deliveries: Mapping[str, Delivery]) -> dict[str, int]:
+        """Does all that can be done unseen, and tells how many rows each sink will get."""
         shaped = {role: self._shaped(role, delivery) for role, delivery in deliveries.items()}
 
         def stage(role: str) -> int:
@@ -91,17 +102,21 @@ class Sinks:
                 raise StorageError(f"the input changed during the run: {change}; nothing was published")
             return rows
 
-        counts = self._workspace.each(stage, list(deliveries))
-        for role in deliveries:
-            self._writers[role].publish()
+        counts = self._session.each(stage, list(deliveries))
+        self._staged = list(deliveries)
         return dict(zip(deliveries, counts, strict=True))
+
+    def publish(self) -> None:
+        """Makes what was staged visible, in the order in which it was given."""
+        for name in self._staged:
+            self._writers[name].publish()
 
     def _shaped(self, role: str, delivery: Delivery) -> DataFrame:
         sink = self._writers[role].sink
         try:
-            frame = transformed(delivery.frame, sink.transformations, self._workspace)
+            frame = transformed(delivery.frame, sink.transformations, self._session)
             if sink.columns:
-                frame = frame.select(*map(quote, columns_named(frame, sink.columns)))
+                frame = frame.select(*map(col, columns_named(frame, sink.columns)))
             columns_named(frame, sink.partition_by)
         except SuiteError as error:
             raise SuiteError(f"{role}: {error}") from None

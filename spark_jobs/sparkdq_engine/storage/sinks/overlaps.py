@@ -9,13 +9,12 @@ from fnmatch import fnmatchcase
 from posixpath import normpath
 from urllib.parse import unquote
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.execution.workspace import is_remote
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.connectors import naming_missing_connector
-from sparkdq_engine.storage.hadoop import FileSystem
-from sparkdq_engine.storage.table_sink import table_details
+from sparkdq_engine.storage.sinks.table import table_details
 from sparkdq_engine.suite import Sink
 from sparkdq_engine.suite.model import Place
 
@@ -30,15 +29,15 @@ class _Footprint:
     query: str = ""
 
 
-def _steps(spark: SparkSession, path: str) -> tuple[str, ...]:
-    return _split(path if is_remote(spark) else FileSystem(spark, path).uri)
+def _steps(session: Session, path: str) -> tuple[str, ...]:
+    return _split(session.files(path).uri if session.has_jvm else path)
 
 
 def _split(uri: str) -> tuple[str, ...]:
     return tuple(step for step in normpath(re.sub(r"^s3[an]?:", "s3:", uri).removeprefix("file:")).split("/") if step)
 
 
-def _footprint(spark: SparkSession, place: Place) -> _Footprint:
+def _footprint(session: Session, place: Place) -> _Footprint:
     name = tuple(re.sub(r'[`"\[\]]', "", place.table or "").lower().split("."))
     if place.format == "jdbc":
         database = re.split(r"[?;]", place.option("url") or "")[0].replace("localhost", "127.0.0.1")
@@ -46,11 +45,11 @@ def _footprint(spark: SparkSession, place: Place) -> _Footprint:
             (), database, name if place.table else (), (place.option("query") or place.table or "").lower()
         )
     if place.table:
-        location = table_details(spark, place.table).get("Location")
-        full = name if len(name) > 1 else (spark.catalog.currentDatabase().lower(), *name)
-        return _Footprint(_steps(spark, unquote(location)) if location else (), table=full)
+        location = table_details(session.spark, place.table).get("Location")
+        full = name if len(name) > 1 else (session.spark.catalog.currentDatabase().lower(), *name)
+        return _Footprint(_steps(session, unquote(location)) if location else (), table=full)
     with naming_missing_connector(place):
-        return _Footprint(_steps(spark, place.path) if place.path else ())
+        return _Footprint(_steps(session, place.path) if place.path else ())
 
 
 def _alike(step: str, pattern: str) -> bool:
@@ -69,13 +68,13 @@ def _overlap(sink: _Footprint, other: _Footprint) -> bool:
     return bool(re.search(rf"\b{re.escape(sink.table[-1])}\b", other.query))
 
 
-def refuse_overlaps(spark: SparkSession, sinks: Mapping[str, Sink], sources: Mapping[str, Place]) -> None:
+def refuse_overlaps(session: Session, sinks: Mapping[str, Sink], sources: Mapping[str, Place]) -> None:
     if not sinks:
         return
-    taken = {role: (place, _footprint(spark, place)) for role, place in sources.items()}
+    taken = {role: (place, _footprint(session, place)) for role, place in sources.items()}
     problems = []
     for role, sink in sinks.items():
-        footprint = _footprint(spark, sink)
+        footprint = _footprint(session, sink)
         problems += [
             f"{role}: {sink.label} overlaps {other_role} ({other.label}); give it a place of its own"
             for other_role, (other, theirs) in taken.items()
@@ -86,13 +85,13 @@ def refuse_overlaps(spark: SparkSession, sinks: Mapping[str, Sink], sources: Map
         raise SuiteError(*problems)
 
 
-def refuse_hidden_overlaps(spark: SparkSession, sinks: Mapping[str, Sink], frame: DataFrame) -> None:
+def refuse_hidden_overlaps(session: Session, sinks: Mapping[str, Sink], frame: DataFrame) -> None:
     """A view or a query can read files that no path in the suite names."""
-    if not sinks or is_remote(spark):
+    if not sinks or not session.has_jvm:
         return
     folders = {unquote(file).rpartition("/")[0] for file in frame.inputFiles()}
     read = [_split(folder) for folder in folders]
     for role, sink in sinks.items():
-        steps = _footprint(spark, sink).steps
+        steps = _footprint(session, sink).steps
         if steps and any(folder[: len(steps)] == steps for folder in read):
             raise SuiteError(f"{role}: {sink.label} holds files of the input; give it a place of its own")

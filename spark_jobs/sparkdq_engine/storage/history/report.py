@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta, timezone
 from fractions import Fraction
 from typing import Any
@@ -14,16 +15,15 @@ from pyspark.sql import functions as F
 
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.rows import Drift
-from sparkdq_engine.errors import InputMissingError, StorageError
-from sparkdq_engine.execution.table import aggregate
-from sparkdq_engine.execution.workspace import Workspace, is_remote
+from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError
 from sparkdq_engine.results import ReportRow, RunResult, report_rows
-from sparkdq_engine.storage.hadoop import FileSystem, without_globbing
-from sparkdq_engine.storage.literals import frame_of, rows_of
-from sparkdq_engine.storage.sinks import Delivery, is_folder
-from sparkdq_engine.storage.sources import naming_missing, read_raw
-from sparkdq_engine.storage.writing import digest
-from sparkdq_engine.suite import Sink, Source
+from sparkdq_engine.spark.files import without_globbing
+from sparkdq_engine.spark.frames import aggregate, frame_of, rows_of
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.publishing import Delivery, is_folder
+from sparkdq_engine.storage.reading import naming_missing, read_raw
+from sparkdq_engine.storage.sinks.base import digest
+from sparkdq_engine.suite import Sink, Source, Suite
 from sparkdq_engine.suite.instants import parse_instant
 from sparkdq_engine.suite.model import Place
 
@@ -61,7 +61,9 @@ def report_delivery(spark: SparkSession, run: RunResult, sink: Sink) -> Delivery
     frame = frame_of(spark, rows, ", ".join(f"`{name}`: {kind}" for name, kind in COLUMNS.items()))
     tag = f"{digest(run.pipeline_name)}_{_ticks(run.as_of)}_{run.severity}"
     return (
-        Delivery(frame, len(rows), tag, _without_formulas) if sink.format == "csv" else Delivery(frame, len(rows), tag)
+        Delivery(frame, len(rows), tag=tag, finish=_without_formulas)
+        if sink.format == "csv"
+        else Delivery(frame, len(rows), tag=tag)
     )
 
 
@@ -71,15 +73,15 @@ def _without_formulas(frame: DataFrame) -> DataFrame:
         return f"IF({risky}, concat({sql.text(chr(39))}, {name}), {name})"
 
     return frame.withColumns(
-        {name: F.expr(guarded(sql.quote(name))) for name, kind in frame.dtypes if kind == "string"}
+        {name: F.expr(guarded(sql.column(name))) for name, kind in frame.dtypes if kind == "string"}
     )
 
 
-def _read(workspace: Workspace, sink: Place, files: Sequence[str] | None = None) -> DataFrame:
+def _read(session: Session, sink: Place, files: Sequence[str] | None = None) -> DataFrame:
     """The report with its own types, whatever the format kept of them."""
-    spark = workspace.spark
+    spark = session.spark
     if not is_folder(sink):
-        frame = read_raw(Source(sink.format, sink.path, sink.table, options=sink.options), workspace)
+        frame = read_raw(Source(sink.format, sink.path, sink.table, options=sink.options), session).frame
     else:
         reader = spark.read.format(sink.format or "").options(header=True, multiLine=sink.format == "csv", escape='"')
         reader = reader.options(**sink.options)
@@ -87,14 +89,14 @@ def _read(workspace: Workspace, sink: Place, files: Sequence[str] | None = None)
             if files is None:
                 frame = reader.load(sink.path)
             else:
-                base = FileSystem(spark, sink.path or "").uri
+                base = session.files(sink.path or "").uri
                 frame = reader.option("basePath", base).load([without_globbing(f"{base}/{file}") for file in files])
     stored = {name.lower(): kind for name, kind in frame.dtypes}
     if missing := {"pipeline", "severity", "validated_at", "code", "run_id", "as_of"} - stored.keys():
         raise StorageError(f"{sink.label} is not a report: it lacks {', '.join(sorted(missing))}")
 
     def restored(name: str, kind: str) -> str:
-        column = sql.quote(name)
+        column = sql.column(name)
         if "<" in kind:
             return f"from_json({column}, '{kind}')" if stored[name] == "string" else column
         if kind == "string" and sink.format == "csv":
@@ -113,23 +115,48 @@ def _collected(frame: DataFrame) -> list[ReportRow]:
     return [ReportRow(**row) for row in rows]
 
 
-def read_report(workspace: Workspace, sink: Place) -> list[ReportRow]:
+def read_report(session: Session, sink: Place) -> list[ReportRow]:
     """The newest rows, as many as a page can take."""
-    return _collected(_read(workspace, sink).orderBy(F.desc("as_of"), "run_id").limit(_MOST_PAGE_ROWS))
+    return _collected(_read(session, sink).orderBy(F.desc("as_of"), "run_id").limit(_MOST_PAGE_ROWS))
+
+
+@dataclass(frozen=True)
+class History:
+    #: The earlier runs that a page shows.
+    rows: list[ReportRow]
+    #: The metrics that each rule with ``compare_to`` is compared with, by its code.
+    metrics: dict[str, list[Fraction]]
+
+
+def read_history(
+    session: Session, sink: Sink | None, suite: Suite, run_id: str, as_of: datetime, *, for_page: bool
+) -> History:
+    passing = max((rule.drift.last_runs for rule in suite.rules if rule.drift), default=0)
+    rows = []
+    if sink and (passing or for_page):
+        try:
+            rows = earlier_runs(session, sink, suite.name, run_id, as_of, passing=passing, recent=60 * for_page)
+        except SparkDQError as error:
+            if passing:
+                raise
+            logging.getLogger("sparkdq").warning("The page will show no trends: %s", suite.secrets.hide(str(error)))
+    return History(
+        rows, {rule.code: earlier_metrics(rows, rule.code, rule.drift) for rule in suite.rules if rule.drift}
+    )
 
 
 def earlier_runs(
-    workspace: Workspace, sink: Sink, pipeline: str, run_id: str, as_of: datetime, *, passing: int, recent: int
+    session: Session, sink: Sink, pipeline: str, run_id: str, as_of: datetime, *, passing: int, recent: int
 ) -> list[ReportRow]:
     """The rows of the last ``passing`` runs before ``as_of`` that did not fail, and of the last ``recent`` runs."""
     files = None
-    if is_folder(sink) and not is_remote(workspace.spark):
-        system = FileSystem(workspace.spark, sink.path or "")
+    if is_folder(sink) and session.has_jvm:
+        system = session.files(sink.path or "")
         files = _worth_reading(system.data_files(system.uri), pipeline, run_id, as_of, passing, recent)
         if not files:
             return []
     try:
-        report = _read(workspace, sink, files)
+        report = _read(session, sink, files)
     except InputMissingError:
         return []
     own = report.where(f"pipeline = {sql.text(pipeline)} AND run_id != {sql.text(run_id)}")

@@ -11,16 +11,6 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from sparkdq_engine.errors import StorageError
-from sparkdq_engine.execution.workspace import is_remote
-
-
-def jvm_of(spark: SparkSession) -> Any:
-    return spark._jvm
-
-
-def java_class(spark: SparkSession, name: str) -> Any:
-    """Found in one call to the JVM, where attribute access takes one for each package."""
-    return getattr(jvm_of(spark), name)
 
 
 def is_hidden(name: str) -> bool:
@@ -36,10 +26,8 @@ class FileSystem:
     """The file system of one path. Its methods take full URIs."""
 
     def __init__(self, spark: SparkSession, path: str) -> None:
-        if is_remote(spark):
-            raise StorageError(f"{path}: files cannot be reached over Spark Connect")
-        self._spark = spark
-        self._path = java_class(spark, "org.apache.hadoop.fs.Path")
+        self._jvm = spark._jvm
+        self._path = getattr(self._jvm, "org.apache.hadoop.fs.Path")
         self._system = self._path(path).getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
         uri = str(self._system.makeQualified(self._path(path)).toString())
         #: The path in full, with links resolved.
@@ -48,7 +36,7 @@ class FileSystem:
     @cached_property
     def _listing_tools(self) -> tuple[Any, Any]:
         names = ("org.apache.hadoop.fs.FileUtil", "org.apache.commons.lang3.ArrayUtils")
-        return java_class(self._spark, names[0]).stat2Paths, java_class(self._spark, names[1]).toString
+        return getattr(self._jvm, names[0]).stat2Paths, getattr(self._jvm, names[1]).toString
 
     def exists(self, uri: str) -> bool:
         return bool(self._system.exists(self._path(uri)))
@@ -109,8 +97,8 @@ class FileSystem:
 
     def read(self, limit: int) -> bytes:
         with closing(self._system.open(self._path(self.uri))) as stream:
-            bounded = java_class(self._spark, "org.apache.commons.io.input.BoundedInputStream")(stream, limit)
-            return bytes(java_class(self._spark, "org.apache.commons.io.IOUtils").toByteArray(bounded))
+            bounded = getattr(self._jvm, "org.apache.commons.io.input.BoundedInputStream")(stream, limit)
+            return bytes(getattr(self._jvm, "org.apache.commons.io.IOUtils").toByteArray(bounded))
 
     def write(self, uri: str, content: bytes) -> None:
         with closing(self._system.create(self._path(uri), True)) as stream:

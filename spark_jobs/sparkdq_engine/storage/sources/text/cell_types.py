@@ -13,7 +13,7 @@ from sparkdq_engine.checks.formats import read_formatted, read_instant, read_num
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.checks.values import DATE
 from sparkdq_engine.errors import StorageError, SuiteError
-from sparkdq_engine.execution.workspace import Workspace
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import Source
 
 _WHOLE = "(?:0|[1-9][0-9]*)"
@@ -85,7 +85,7 @@ class CellTypes:
             for cell, kind in targets.items()
         ]
         reason = f"coalesce({', '.join(['_reason', *misfits])}) AS _reason"
-        others = [sql.quote(name) for name in typed.columns if name != "_reason"]
+        others = [sql.column(name) for name in typed.columns if name != "_reason"]
         return typed.selectExpr(*others, reason), {cell: f"{cell}_typed" if cell in targets else cell for cell in names}
 
     def _misfit(self, name: str, type_name: str) -> str:
@@ -141,14 +141,12 @@ class CellTypes:
             for cell, (bits, digits, scale) in zip(columns, found, strict=True)
         }
 
-    def inferred(
-        self, cells: DataFrame, names: Mapping[str, str], separator: str, workspace: Workspace
-    ) -> dict[str, str]:
+    def inferred(self, cells: DataFrame, names: Mapping[str, str], separator: str, session: Session) -> dict[str, str]:
         """An expression for each column of text, in the type that holds all of its values."""
 
         def survey(frame: DataFrame, columns: Sequence[str], likely: Mapping[str, _Seen]) -> dict[str, _Seen]:
             chunks = [columns[start : start + _COLUMNS_A_SCAN] for start in range(0, len(columns), _COLUMNS_A_SCAN)]
-            surveys = workspace.each(lambda chunk: self._survey(frame, chunk, likely), chunks)
+            surveys = session.each(lambda chunk: self._survey(frame, chunk, likely), chunks)
             return {cell: seen for found in surveys for cell, seen in found.items()}
 
         seen: dict[str, _Seen] = {}

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.errors import StorageError
-from sparkdq_engine.storage.text.lines import FILE, LINE, POSITION, UNDECODABLE, wrong_encoding
+from sparkdq_engine.storage.sources.text.lines import FILE, LINE, POSITION, UNDECODABLE, wrong_encoding
 from sparkdq_engine.suite import Source
 
 #: A number with more digits than a double holds.

@@ -8,19 +8,19 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader
 from pyspark.sql.types import ArrayType, DataType, StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import StorageError
-from sparkdq_engine.execution.settings import setting
-from sparkdq_engine.execution.workspace import Workspace, unique
-from sparkdq_engine.storage.text import json_survey
-from sparkdq_engine.storage.text import lines as text_lines
-from sparkdq_engine.storage.text.cell_types import CellTypes
-from sparkdq_engine.storage.text.lines import charset, with_raw_text
+from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.sources.text import json_survey
+from sparkdq_engine.storage.sources.text import lines as text_lines
+from sparkdq_engine.storage.sources.text.cell_types import CellTypes
+from sparkdq_engine.storage.sources.text.lines import charset, with_raw_text
 from sparkdq_engine.suite import Source
 
 _CORRUPT = "_corrupt_record"
@@ -47,24 +47,30 @@ def _is_document(head: Sequence[str]) -> bool:
     return not _objects([filled[0], *(line for line in filled if line.startswith("{"))]) and len(filled) > 1
 
 
-def read_json(source: Source, workspace: Workspace) -> DataFrame:
-    spark = workspace.spark
-    lines, schema = text_lines.read_lines(spark, source), text_lines.declared_schema(spark, source)
+def read_json(source: Source, session: Session) -> Dataset:
+    return Dataset(_read(source, session))
+
+
+def _read(source: Source, session: Session) -> DataFrame:
+    spark = session.spark
+    lines, schema = text_lines.read_lines(session, source), text_lines.declared_schema(spark, source)
     if not (head := text_lines.head(lines, source)):
         return text_lines.empty(lines, source, schema)
     is_document = _is_document(head)
-    texts = text_lines.read_lines(spark, source, whole_files=True) if is_document else lines
+    texts = text_lines.read_lines(session, source, whole_files=True) if is_document else lines
     json_survey.refuse_partial_reads(texts, source, is_document)
     options = {name: value for name, value in source.options.items() if name.lower() not in _OWN_OPTIONS}
     if charset(source) != "UTF-8":
         options["encoding"] = charset(source)
     reader = spark.read.options(**options)
     reader = reader.options(multiLine=is_document, mode="PERMISSIVE", columnNameOfCorruptRecord=_CORRUPT)
-    fields, names = _as_declared(_found_fields(spark, reader, source), schema, source)
+    fields, names = _as_declared(_found_fields(session, reader, source), schema, source)
     has_long_numbers = cache(lambda: json_survey.has_long_numbers(texts))
     guesses_doubles = any("double" in field.dataType.simpleString() for field in fields[len(schema or ()) :])
     if guesses_doubles and source.option("prefersDecimal") is None and has_long_numbers():
-        fields, names = _as_declared(_found_fields(spark, reader.options(prefersDecimal=True), source), schema, source)
+        fields, names = _as_declared(
+            _found_fields(session, reader.options(prefersDecimal=True), source), schema, source
+        )
     # Spark rounds, wraps and guesses to make a value fit, so plain values are read as text and typed like CSV cells.
     # Before version 4, a number's text passes through a double.
     kinds = {field.name: Term("", field.dataType.simpleString()) for field in schema or ()}
@@ -79,27 +85,27 @@ def read_json(source: Source, workspace: Workspace) -> DataFrame:
     ]
     frame = reader.schema(StructType([*fields, StructField(_CORRUPT, StringType())])).json(source.path or "")
     # Which lines count as corrupt depends on the columns that are read, unless all of them are.
-    workspace.pin(frame := unique(frame))
+    frame = session.pinned(frame)
     if is_document and frame.where(f"{_CORRUPT} IS NOT NULL").head():
         problem = "a record is no object or does not fit the schema, and in one document it cannot be set apart"
         raise StorageError(f"{source.label}: {problem}; mend it, or use JSON Lines")
     by_cell = {f"_cell{index}": name for index, name in enumerate(names)}
-    keys = [sql.quote(field.name) for field in fields]
+    keys = [sql.column(field.name) for field in fields]
     cells = frame.selectExpr(
         *(f"{key} AS {cell}" for key, cell in zip(keys, by_cell, strict=True)),
         f"IF({_CORRUPT} IS NULL, NULL, 'is not a JSON object that fits the schema') AS _reason",
         _CORRUPT,
     )
     cells, columns = CellTypes(source).as_declared(cells, by_cell, checked)
-    record = ", ".join(f"{cell} AS {key}" for key, cell in zip(keys, by_cell, strict=True))
-    raw = f"coalesce({_CORRUPT}, to_json(struct({record})))"
+    record = ", ".join(f"{sql.text(field.name)}, {cell}" for field, cell in zip(fields, by_cell, strict=True))
+    raw = f"coalesce({_CORRUPT}, to_json(named_struct({record})))"
     return with_raw_text(cells, raw, "_reason", [(columns[cell], name) for cell, name in by_cell.items()])
 
 
-def _found_fields(spark: SparkSession, reader: DataFrameReader, source: Source) -> list[StructField]:
+def _found_fields(session: Session, reader: DataFrameReader, source: Source) -> list[StructField]:
     try:
         # Otherwise "id" and "ID" become one column, in which the records of one spelling are null.
-        with setting(spark, "spark.sql.caseSensitive", "true"):
+        with session.setting("spark.sql.caseSensitive", "true"):
             found = reader.json(source.path or "").schema
     except Exception as error:
         if "NEGATIVE_SCALE" in str(error):

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 
-from sparkdq_engine.checks.sql import Term, quote
+from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.storage.literals import TIMESTAMP_FORMAT
+from sparkdq_engine.spark.frames import TIMESTAMP_FORMAT, col
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import Sink
 
 _EXACT_TIMES = {"timestampFormat": TIMESTAMP_FORMAT, "timestampNTZFormat": TIMESTAMP_FORMAT.removesuffix("XXX")}
@@ -37,11 +38,15 @@ def is_flat(sink: Sink) -> bool:
 class Writer(ABC):
     """Writes one sink in steps, so that all sinks are checked before any work, and staged before any is published."""
 
-    spark: SparkSession
+    session: Session
     sink: Sink
     role: str
     #: The same for every try of one run of one pipeline.
     owner: str
+
+    @property
+    def spark(self) -> SparkSession:
+        return self.session.spark
 
     @abstractmethod
     def prepare(self) -> None:
@@ -61,9 +66,7 @@ class Writer(ABC):
         if is_flat(self.sink):
             nested = [name for name, kind in frame.dtypes if Term("", kind).base_type in ("array", "map", "struct")]
             frame = (
-                frame.withColumns({name: F.to_json(F.col(quote(name)), _EXACT_TIMES) for name in nested})
-                if nested
-                else frame
+                frame.withColumns({name: F.to_json(col(name), _EXACT_TIMES) for name in nested}) if nested else frame
             )
         writer = frame.write.format(self.sink.format) if self.sink.format else frame.write
         if self.sink.format == "csv" and len(frame.columns) - len(self.sink.partition_by) == 1:

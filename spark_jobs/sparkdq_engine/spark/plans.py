@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from contextlib import redirect_stdout
+from enum import Enum
 from io import StringIO
 from typing import Any
 
 from pyspark.sql import DataFrame
 
-from sparkdq_engine.execution.workspace import Stability, is_remote, unique
+from sparkdq_engine.spark.frames import own_plan
+from sparkdq_engine.spark.session import Session
 
 #: Spark calls these deterministic, but they depend on the clock, on users' code or on the order of rows.
 _VOLATILE_PATTERNS = ("CURRENT_LIKE", "PYTHON_UDF", "SCALA_UDF", "LIMIT", "WINDOW_EXPRESSION")
@@ -24,11 +26,20 @@ _VOLATILE_IN_TEXT = re.compile(
 )
 
 
+class Stability(Enum):
+    """What reading a frame again gives."""
+
+    STABLE = "the same rows, cheaply"
+    COSTLY = "the same rows, for the price of parsing all of them"
+    LIVE = "the same rows, unless another job commits to the table meanwhile"
+    VOLATILE = "perhaps other rows"
+
+
 def stability_of(frame: DataFrame) -> Stability:
-    if is_remote(frame.sparkSession):
+    if not Session(frame.sparkSession).has_jvm:
         return _by_description(frame)
     # What is cached is not computed again, so its place in the plan is taken by the cache.
-    plan = unique(frame)._jdf.queryExecution().withCachedData()
+    plan = own_plan(frame)._jdf.queryExecution().withCachedData()
     patterns = frame.sparkSession._jvm.org.apache.spark.sql.catalyst.trees.TreePattern  # type: ignore[union-attr]
     if not plan.deterministic() or any(plan.containsPattern(patterns.withName(name)) for name in _VOLATILE_PATTERNS):
         return Stability.VOLATILE

@@ -9,13 +9,13 @@ from fractions import Fraction
 from statistics import median
 
 from sparkdq_engine.checks import metrics, values
-from sparkdq_engine.checks.arguments import Columns, CompareTo, Goal
+from sparkdq_engine.checks.arguments import Columns, CompareTo, ThresholdArgument
 from sparkdq_engine.checks.assessment import Assessment, FirstRows, Measured, Verdict
 from sparkdq_engine.checks.metrics import Metric, NoValue
 from sparkdq_engine.checks.registry import Arguments
 from sparkdq_engine.checks.rows import Drift, Rows
 from sparkdq_engine.checks.thresholds import Threshold
-from sparkdq_engine.checks.values import Reading
+from sparkdq_engine.checks.values import MetricValue
 from sparkdq_engine.errors import RuleError
 
 
@@ -38,8 +38,8 @@ def against_thresholds(
     rows: Rows,
     metric: Metric,
     /,
-    must_be: Goal | None = None,
-    warn: Goal | None = None,
+    must_be: ThresholdArgument | None = None,
+    warn: ThresholdArgument | None = None,
     group_by: Columns | None = None,
     compare_to: CompareTo | None = None,
 ) -> Assessment:
@@ -66,7 +66,7 @@ def against_thresholds(
     return Assessment(required, metric.measurements, judge, metric.offenders)
 
 
-def _graded(verdict: Verdict, value: Reading, must_be: Threshold | None, warn: Threshold | None) -> Verdict:
+def _graded(verdict: Verdict, value: MetricValue, must_be: Threshold | None, warn: Threshold | None) -> Verdict:
     if must_be and not must_be.holds(value):
         return replace(verdict, severity="fail", required=f"must be {must_be}")
     if warn and not warn.holds(value):
@@ -79,7 +79,7 @@ def _too_early(verdict: Verdict, runs: int, drift: Drift) -> Verdict:
     return replace(verdict, severity="warn", found=f"{verdict.found}; {words}", failed_count=0, required="")
 
 
-def _change(value: Reading, earlier: Sequence[Fraction]) -> tuple[Fraction | float, str]:
+def _change(value: MetricValue, earlier: Sequence[Fraction]) -> tuple[Fraction | float, str]:
     if not isinstance(value, Fraction | float):
         raise RuleError("compare_to needs a metric that is a number")
     usual = median(earlier)

@@ -10,10 +10,10 @@ from pyspark.sql import functions as F
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.errors import StorageError
-from sparkdq_engine.execution.table import aggregate
-from sparkdq_engine.execution.workspace import Workspace, unique
-from sparkdq_engine.storage.text.dialect import Dialect
-from sparkdq_engine.storage.text.lines import (
+from sparkdq_engine.spark.frames import aggregate
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.sources.text.dialect import Dialect
+from sparkdq_engine.storage.sources.text.lines import (
     FILE,
     LINE,
     POSITION,
@@ -37,9 +37,7 @@ class Batch:
     file: str
 
 
-def batches(
-    lines: DataFrame, head: Sequence[str], dialect: Dialect, source: Source, workspace: Workspace
-) -> list[Batch]:
+def batches(lines: DataFrame, head: Sequence[str], dialect: Dialect, source: Source, session: Session) -> list[Batch]:
     """One look at every line decides whether a line is a record, which needs no shuffle."""
     header = next((line for line in head if dialect.cells([line])), "") if dialect.has_header else None
     # Only a file's first block can hold its first line, and a plain number is much faster to aggregate than POSITION.
@@ -61,11 +59,11 @@ def batches(
         raise wrong_encoding(undecodable, source)
     if not spanning and not dialect.skipped and (headed or header is None):
         return [Batch(lines.where(f"NOT ({is_header}) AND NOT {dialect.is_blank(LINE)}"), header, file)]
-    return _in_order(lines, dialect, bool(spanning), source, workspace)
+    return _in_order(lines, dialect, bool(spanning), source, session)
 
 
-def _in_order(lines: DataFrame, dialect: Dialect, spanning: bool, source: Source, workspace: Workspace) -> list[Batch]:
-    carried = [FILE, *map(sql.quote, partition_columns(lines))]
+def _in_order(lines: DataFrame, dialect: Dialect, spanning: bool, source: Source, session: Session) -> list[Batch]:
+    carried = [FILE, *map(sql.column, partition_columns(lines))]
     records = (
         lines.selectExpr("*", f"{POSITION} AS _position")
         .selectExpr("*", f"count(*) {_IN_FILE} AS _number", "false AS _open")
@@ -76,7 +74,7 @@ def _in_order(lines: DataFrame, dialect: Dialect, spanning: bool, source: Source
     records = records.where(f"_open OR NOT {dialect.is_blank(LINE)}").selectExpr(
         *carried, LINE, "_number", "_open", f"first({LINE}) {_IN_FILE} AS _header", f"count(*) {_IN_FILE} = 1 AS _first"
     )
-    workspace.cache(records := unique(records), essential=True)
+    records = session.cached(records, essential=True)
     if unclosed := records.where("_open").select(FILE, "_number").head():
         hint = "close it; for quotes escaped with a backslash set the option escape, or for plain ones set quote to ''"
         raise StorageError(f"{unclosed[0]}: a quote that opens on line {unclosed[1]} is never closed; {hint}")

@@ -14,8 +14,9 @@ from pyspark.sql.types import StructType
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.errors import InputMissingError, StorageError, SuiteError
-from sparkdq_engine.execution import failures
-from sparkdq_engine.execution.settings import setting
+from sparkdq_engine.spark import failures
+from sparkdq_engine.spark.frames import project
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import Source
 
 LINE, FILE, START = "_line", "_file", "_start"
@@ -35,19 +36,19 @@ def charset(source: Source) -> str:
         raise SuiteError(f"{source.label}: there is no encoding {name!r}") from None
 
 
-def read_lines(spark: SparkSession, source: Source, *, whole_files: bool = False) -> DataFrame:
+def read_lines(session: Session, source: Source, *, whole_files: bool = False) -> DataFrame:
     """Each line with its file, and with the columns that partition folders give."""
     options = {name: value for name, value in source.options.items() if name.lower() in _LISTING_OPTIONS or "." in name}
     recoded = charset(source) != "UTF-8"
     # Spark would read the folder store=007 as the number 7.
-    with setting(spark, "spark.sql.sources.partitionColumnTypeInference.enabled", "false"):
-        files = spark.read.options(**options).text(source.path or "", wholetext=whole_files or recoded)
+    with session.setting("spark.sql.sources.partitionColumnTypeInference.enabled", "false"):
+        files = session.spark.read.options(**options).text(source.path or "", wholetext=whole_files or recoded)
     if not files.inputFiles():
         raise InputMissingError(f"{source.label} holds no files")
     rest = [
         f"_metadata.file_path AS {FILE}",
         f"_metadata.file_block_start AS {START}",
-        *map(sql.quote, files.columns[1:]),
+        *map(sql.column, files.columns[1:]),
     ]
     if not recoded:
         return files.selectExpr(f"value AS {LINE}", *rest)
@@ -55,7 +56,7 @@ def read_lines(spark: SparkSession, source: Source, *, whole_files: bool = False
         f"regexp_replace(decode(CAST(value AS BINARY), {sql.text(charset(source))}), {sql.text('^' + chr(0xFEFF))}, '')"
     )
     line = text if whole_files else f"explode(split({text}, {sql.text(chr(13) + chr(10) + '?|' + chr(10))}))"
-    with setting(spark, "spark.sql.legacy.javaCharsets", "true"):
+    with session.setting("spark.sql.legacy.javaCharsets", "true"):
         return files.selectExpr(f"{line} AS {LINE}", *rest)
 
 
@@ -86,11 +87,9 @@ def with_raw_text(frame: DataFrame, raw: str, reason: str, columns: list[tuple[s
     A quarantine that is read again has a column of raw text already, which is kept.
     """
     earlier = [f"CAST({value} AS STRING)" for value, name in columns if name == RAW_TEXT]
-    return frame.selectExpr(
-        *(f"{value} AS {sql.quote(name)}" for value, name in columns if name != RAW_TEXT),
-        f"coalesce({', '.join([*earlier, sql.only_if(f'{reason} IS NOT NULL', raw)])}) AS {RAW_TEXT}",
-        f"{reason} AS {MALFORMED_REASON}",
-    )
+    raw_text = f"coalesce({', '.join([*earlier, sql.only_if(f'{reason} IS NOT NULL', raw)])})"
+    own = {name: value for value, name in columns if name != RAW_TEXT}
+    return project(frame, own | {RAW_TEXT: raw_text, MALFORMED_REASON: reason})
 
 
 def declared_schema(spark: SparkSession, source: Source) -> StructType | None:

@@ -10,28 +10,33 @@ from pyspark.sql import DataFrame
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.rows import RAW_TEXT
 from sparkdq_engine.errors import StorageError
-from sparkdq_engine.execution.workspace import Workspace, unique
-from sparkdq_engine.storage.text import lines as text_lines
-from sparkdq_engine.storage.text.cell_types import CellTypes
-from sparkdq_engine.storage.text.dialect import Dialect, column_names, declared_dialect, settled_dialect
-from sparkdq_engine.storage.text.lines import LINE, declared_schema, with_raw_text
-from sparkdq_engine.storage.text.records import Batch, batches
+from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.sources.text import lines as text_lines
+from sparkdq_engine.storage.sources.text.cell_types import CellTypes
+from sparkdq_engine.storage.sources.text.dialect import Dialect, column_names, declared_dialect, settled_dialect
+from sparkdq_engine.storage.sources.text.lines import LINE, declared_schema, with_raw_text
+from sparkdq_engine.storage.sources.text.records import Batch, batches
 from sparkdq_engine.suite import Source
 
 _PASSED_ON = ("nullvalue", "emptyvalue", "ignoretrailingwhitespace", "maxcolumns")
 _BAD_QUOTES = "has text after a closing quote (if quotes are escaped with a backslash, set escape in the options)"
 
 
-def read_csv(source: Source, workspace: Workspace) -> DataFrame:
-    spark = workspace.spark
-    lines = text_lines.read_lines(spark, source)
+def read_csv(source: Source, session: Session) -> Dataset:
+    return Dataset(_read(source, session))
+
+
+def _read(source: Source, session: Session) -> DataFrame:
+    spark = session.spark
+    lines = text_lines.read_lines(session, source)
     folders = text_lines.partition_columns(lines)
     schema = declared_schema(spark, source)
     declared_types = {field.name: field.dataType.simpleString() for field in schema or ()}
     declared = [name for name in declared_types if name not in folders]
     head = text_lines.head(lines, source, declared_dialect(source).skipped)
     dialect = settled_dialect(source, head, declared) if head else None
-    found = batches(lines, head, dialect, source, workspace) if dialect and dialect.cells(head) else []
+    found = batches(lines, head, dialect, source, session) if dialect and dialect.cells(head) else []
     if not (dialect and found):
         return text_lines.empty(lines, source, schema)
 
@@ -53,10 +58,10 @@ def read_csv(source: Source, workspace: Workspace) -> DataFrame:
     elif (source.option("inferSchema") or "").lower() == "false":
         columns = {cell: cell for cell in by_cell}
     else:
-        workspace.cache(cells := unique(cells), essential=True)
+        cells = session.cached(cells, essential=True)
         open_cells = {cell: name for cell, name in by_cell.items() if name != RAW_TEXT}
         # Misplaced cells of malformed lines must not turn a column into text.
-        inferred = types.inferred(cells.where("_reason IS NULL"), open_cells, dialect.separator, workspace)
+        inferred = types.inferred(cells.where("_reason IS NULL"), open_cells, dialect.separator, session)
         columns = {cell: inferred.get(cell, cell) for cell in by_cell}
     return with_raw_text(cells, LINE, "_reason", [(columns[cell], name) for cell, name in by_cell.items()])
 
@@ -80,7 +85,7 @@ def _cells(
     options |= dialect.parser_options | {"columnNameOfCorruptRecord": "misshapen"}
     fields = ", ".join([*(f"f{index} STRING" for index in range(len(layout))), "misshapen STRING"])
     settings = ", ".join(sql.text(part) for pair in options.items() for part in pair)
-    carried = [sql.quote(name) for name in folders]
+    carried = [sql.column(name) for name in folders]
     parsed = batch.records.selectExpr(f"from_csv({LINE}, '{fields}', map({settings})) AS _parsed", LINE, *carried)
     position = {name.lower(): index for index, name in enumerate(layout) if name}
     stray = [f"_parsed.f{index} IS NOT NULL" for index, name in enumerate(layout) if name is None]

@@ -12,8 +12,8 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from sparkdq_engine.errors import StorageError
-from sparkdq_engine.storage.hadoop import FileSystem
-from sparkdq_engine.storage.writing import digest
+from sparkdq_engine.spark.files import FileSystem
+from sparkdq_engine.storage.sinks.base import digest
 
 #: A try on another machine cannot be asked whether it lives.
 _ABANDONED_AFTER_SECONDS = 7 * 86_400

@@ -13,10 +13,10 @@ from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from sparkdq_engine.spark.files import FileSystem, without_globbing
 from sparkdq_engine.storage.conforming import in_order_of, in_types_of
-from sparkdq_engine.storage.hadoop import FileSystem, without_globbing
-from sparkdq_engine.storage.staging import Staging
-from sparkdq_engine.storage.writing import Writer
+from sparkdq_engine.storage.sinks.base import Writer
+from sparkdq_engine.storage.sinks.staging import Staging
 
 FOLDER_FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text")
 #: Starts the tag that the indexes of a mapped task share.
@@ -32,7 +32,7 @@ class FolderWriter(Writer):
 
     @cached_property
     def _system(self) -> FileSystem:
-        return FileSystem(self.spark, self.sink.path or "")
+        return self.session.files(self.sink.path or "")
 
     @cached_property
     def _staging(self) -> Staging:

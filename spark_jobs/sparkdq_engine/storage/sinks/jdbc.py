@@ -9,12 +9,10 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.errors import InputMissingError
-from sparkdq_engine.execution.workspace import is_remote
 from sparkdq_engine.storage.conforming import in_types_of
-from sparkdq_engine.storage.hadoop import java_class
-from sparkdq_engine.storage.sources import naming_missing
+from sparkdq_engine.storage.reading import naming_missing
+from sparkdq_engine.storage.sinks.base import DirectWriter
 from sparkdq_engine.storage.transformations import columns_named
-from sparkdq_engine.storage.writing import DirectWriter
 
 
 class JdbcWriter(DirectWriter):
@@ -36,7 +34,7 @@ class JdbcWriter(DirectWriter):
             return None
 
     def prepare(self) -> None:
-        if self.sink.mode == "overwrite" and is_remote(self.spark):
+        if self.sink.mode == "overwrite" and not self.session.has_jvm:
             raise self.refusal("cannot be overwritten safely over Spark Connect; append, or run under spark-submit")
         stored = self._stored()
         if stored is not None and self.sink.mode is None and not stored.isEmpty():
@@ -81,12 +79,10 @@ class JdbcWriter(DirectWriter):
 
     @contextmanager
     def _transaction(self) -> Iterator[tuple[Any, Any]]:
-        spark, url = self.spark, self.sink.option("url")
-        options = java_class(spark, "org.apache.spark.api.python.PythonUtils").toScalaMap(self.sink.options)
-        options = java_class(spark, "org.apache.spark.sql.execution.datasources.jdbc.JDBCOptions")(
-            url, self._table, options
-        )
-        dialect = java_class(spark, "org.apache.spark.sql.jdbc.JdbcDialects").get(url)
+        java_class, url = self.session.java_class, self.sink.option("url")
+        options = java_class("org.apache.spark.api.python.PythonUtils").toScalaMap(self.sink.options)
+        options = java_class("org.apache.spark.sql.execution.datasources.jdbc.JDBCOptions")(url, self._table, options)
+        dialect = java_class("org.apache.spark.sql.jdbc.JdbcDialects").get(url)
         with closing(dialect.createConnectionFactory(options).apply(-1)) as connection:
             connection.setAutoCommit(False)
             try:

@@ -1,0 +1,143 @@
+"""A caller's Spark session for the length of one run: what it can do, and what the run must give back."""
+
+from __future__ import annotations
+
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from pyspark import inheritable_thread_target
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkdq_engine.checks import user_sql
+from sparkdq_engine.errors import StorageError
+from sparkdq_engine.spark.files import FileSystem
+from sparkdq_engine.spark.frames import own_plan
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+#: While one query is planned on the driver, the others keep the executors busy.
+_QUERIES_AT_ONCE = 3
+
+# Several runs can share one SparkSession, so a setting is put back only when the last of them is done with it.
+_settings_lock = threading.Lock()
+_setting_users = Counter[tuple[int, str]]()
+_settings_before: dict[tuple[int, str], str | None] = {}
+
+
+class Session:
+    """Code asks this what is possible, and never which kind of Spark it runs on. Closing it releases the run's
+    caches and views, and leaves the ``SparkSession`` as it was found."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        self.spark = spark
+        #: Whether the driver's JVM can be called, which reaching files, plans and JDBC connections takes.
+        self.has_jvm = ".connect." not in type(spark).__module__
+        self._for_speed = ExitStack()
+        self._for_results = ExitStack()
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def java_class(self, name: str) -> Any:
+        """Found in one call to the JVM, where attribute access takes one for each package."""
+        return getattr(self.spark._jvm, name)
+
+    def files(self, path: str) -> FileSystem:
+        if not self.has_jvm:
+            raise StorageError(f"{path}: files cannot be reached over Spark Connect")
+        return FileSystem(self.spark, path)
+
+    @contextmanager
+    def setting(self, name: str, value: str) -> Iterator[None]:
+        """A session setting for the length of a block, for what Spark offers no option for."""
+        conf, key = self.spark.conf, (id(self.spark), name)
+        with _settings_lock:
+            if not _setting_users[key]:
+                _settings_before[key] = conf.get(name, None)
+            conf.set(name, value)
+            _setting_users[key] += 1
+        try:
+            yield
+        finally:
+            with _settings_lock:
+                _setting_users[key] -= 1
+                if not _setting_users[key]:
+                    before = _settings_before.pop(key)
+                    conf.unset(name) if before is None else conf.set(name, before)
+
+    @contextmanager
+    def tuning(self, name: str, value: str) -> Iterator[None]:
+        """A setting that changes only speed, and so gives way to the user's own."""
+        with _settings_lock:
+            users_own = _settings_before.get((id(self.spark), name), self.spark.conf.get(name, None))
+        with ExitStack() as stack:
+            if users_own is None:
+                stack.enter_context(self.setting(name, value))
+            yield
+
+    def cached(self, frame: DataFrame, *, essential: bool = False) -> DataFrame:
+        """The same rows, kept from their first reading on.
+
+        :param essential: the results depend on it, so ``trim`` keeps it.
+        """
+        frame = own_plan(frame)
+        # Compressing takes about as long as all the rest, and the cache is read only a few times.
+        with self.tuning("spark.sql.inMemoryColumnarStorage.compressed", "false"):
+            frame.persist()
+        (self._for_results if essential else self._for_speed).callback(frame.unpersist)
+        return frame
+
+    def pinned(self, frame: DataFrame, *, essential: bool = True) -> DataFrame:
+        """The same rows, read now, so that every later query sees these very rows."""
+        frame = self.cached(frame, essential=essential)
+        frame.count()
+        return frame
+
+    def query(self, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
+        """A user's query, in which each view is known by its name and as ``{{ name }}``."""
+        names = {name: self._view(frame) for name, frame in views.items()}
+        statement = user_sql.subquery(user_sql.with_views(query, names))
+        if plain := [name for name in names if name not in user_sql.view_names(query)]:
+            statement = f"WITH {', '.join(f'{name} AS (SELECT * FROM {names[name]})' for name in plain)} {statement}"
+        return self.spark.sql(statement)
+
+    def _view(self, frame: DataFrame) -> str:
+        name = f"_sparkdq_view_{uuid.uuid4().hex}"
+        own_plan(frame).createTempView(name)
+        # A local session resolves a view at once, and Spark Connect at every action.
+        (self._for_speed if self.has_jvm else self._for_results).callback(self.spark.catalog.dropTempView, name)
+        return name
+
+    def each(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        """Does the work for a few items at a time, under the caller's job group and tags."""
+        if len(items) < 2:
+            return [work(item) for item in items]
+        inherit: Any = inheritable_thread_target
+        if not self.has_jvm or self.spark.version >= "4":
+            inherit = inherit(self.spark)
+        pool, interrupted = ThreadPoolExecutor(_QUERIES_AT_ONCE), False
+        try:
+            return [future.result() for future in [pool.submit(inherit(work), item) for item in items]]
+        except (KeyboardInterrupt, SystemExit):
+            interrupted = True
+            raise
+        finally:
+            # After an error the others are waited for, so that nothing still writes while the caller cleans up.
+            pool.shutdown(wait=not interrupted, cancel_futures=True)
+
+    def trim(self) -> None:
+        """Releases what only made the run faster. Its frames still give the same rows."""
+        self._for_speed.close()
+
+    def close(self) -> None:
+        self.trim()
+        self._for_results.close()

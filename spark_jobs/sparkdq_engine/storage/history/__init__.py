@@ -1,0 +1,1 @@
+"""The report, and the earlier runs that it holds."""

@@ -1,0 +1,1 @@
+"""Stages and publishes rows at each kind of destination."""
