@@ -181,14 +181,29 @@ def _or_column(parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda value: value if values.is_column(value) else parse(value)
 
 
+def _type_ddl(kind: Any) -> str:
+    """Unlike ``simpleString``, this quotes the names of fields and keeps ``NOT NULL``."""
+    if hasattr(kind, "fields"):
+        return f"struct<{_schema(kind)}>"
+    if hasattr(kind, "elementType"):
+        return f"array<{_type_ddl(kind.elementType)}>"
+    if hasattr(kind, "keyType"):
+        return f"map<{_type_ddl(kind.keyType)},{_type_ddl(kind.valueType)}>"
+    return str(kind.simpleString())
+
+
+def _schema(value: Any) -> str:
+    if not hasattr(value, "fields"):
+        return _name(value)
+    return ", ".join(
+        f"`{each.name.replace('`', '``')}` {_type_ddl(each.dataType)}{'' if each.nullable else ' NOT NULL'}"
+        for each in value.fields
+    )
+
+
 def _ddl(value: Any) -> str:
-    if hasattr(value, "fields"):
-        return ", ".join(
-            f"`{each.name.replace('`', '``')}` {each.dataType.simpleString()}{'' if each.nullable else ' NOT NULL'}"
-            for each in value.fields
-        )
-    # Spark takes these only in a table's definition.
-    return re.sub(r"(?i)\b(var)?char\s*\(\s*\d+\s*\)", "STRING", _name(value))
+    # A frame's schema cannot hold these.
+    return re.sub(r"(?i)\b(var)?char\s*\(\s*\d+\s*\)", "STRING", _schema(value))
 
 
 _STRING = {"type": "string"}
@@ -202,6 +217,7 @@ BOOLEAN = ArgumentType("boolean", {"type": ["boolean", "string"]}, _boolean)
 COLUMN = ArgumentType("column", _NUMERIC, _or_column(_name), takes_pending=True)
 COLUMNS = list_of(COLUMN, "columns")
 DDL = ArgumentType("Spark DDL", _STRING, _ddl, takes_pending=True)
+SCHEMA = ArgumentType("Spark DDL", _STRING, _schema, takes_pending=True)
 EXPRESSION = ArgumentType(
     "SQL expression",
     {"type": ["string", "boolean"]},

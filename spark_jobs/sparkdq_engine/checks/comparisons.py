@@ -98,17 +98,6 @@ def joinable(left: Term, right: Term) -> tuple[Term, Term]:
     return sql.as_text(left), sql.as_text(right)
 
 
-def always_fits(actual: Term, wanted: Term) -> bool:
-    """Whether every value of the actual type is one of the wanted type."""
-    if actual.family == wanted.family == "exact":
-        (precision, scale), (wanted_precision, wanted_scale) = actual.digits, wanted.digits
-        # An integer type holds only some of the numbers that are as long as its largest.
-        wanted_precision -= actual.base_type == "decimal" and wanted.type in INTEGER_BITS
-        return scale <= wanted_scale and precision - scale <= wanted_precision - wanted_scale
-    both_text = actual.family == wanted.family == "text"
-    return both_text or actual.type.lower() == wanted.type.lower() or (actual.type, wanted.type) == ("float", "double")
-
-
 def as_number(term: Term) -> Term:
     if term.is_number:
         return term

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError
@@ -16,11 +17,11 @@ from sparkdq_engine.spark.dataset import Dataset
 from sparkdq_engine.spark.files import FileSystem, is_hidden, without_globbing
 from sparkdq_engine.spark.frames import col
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.conforming import in_types_of, misfits
 from sparkdq_engine.storage.connectors import naming_missing_connector
+from sparkdq_engine.storage.fitting import first_misfit, fit, in_types_of
+from sparkdq_engine.storage.sources.schemas import declared_schema
 from sparkdq_engine.storage.sources.text.csv_reader import read_csv
 from sparkdq_engine.storage.sources.text.json_reader import read_json
-from sparkdq_engine.storage.sources.text.lines import declared_schema
 from sparkdq_engine.storage.transformations import transformed_input
 from sparkdq_engine.suite import Source
 
@@ -100,17 +101,17 @@ def _load(source: Source, session: Session) -> DataFrame:
         return (reader.schema(source.schema) if source.schema else reader).options(**source.options).load(source.path)
     # Otherwise one file decides the columns, and those that only the others have are dropped.
     frame = reader.option("mergeSchema", True).options(**source.options).load(source.path)
-    if not (declared := declared_schema(spark, source)):
+    if not (declared := declared_schema(source, session)):
         return frame
     # Spark would read a column that the files lack as nulls, which pass most rules.
     stored, names = {name.lower() for name in frame.columns}, {name.lower() for name in declared.names}
     if missing := [name for name in declared.names if name.lower() not in stored]:
         raise StorageError(f"{source.label} lacks {shown(missing)}, which the schema has")
-    wanted = spark.createDataFrame([], declared)
     # Otherwise a misfit would show only in a column that some rule or sink reads.
-    if unfit := misfits(frame, wanted):
-        raise StorageError(f"{source.label}: values of {shown(unfit)} do not fit the schema's type unchanged")
-    frame = in_types_of(frame, wanted, "the schema")
+    fits = [fit(sql.column(each.name), frame.select(col(each.name)).schema[0].dataType, each) for each in declared]
+    if first := frame.selectExpr(f"{first_misfit(fits)} AS misfit").where("misfit IS NOT NULL").head():
+        raise StorageError(f"{source.label} does not fit the schema unchanged: {first[0]}")
+    frame = in_types_of(frame, declared, "the schema")
     return frame.select(*map(col, [*declared.names, *(name for name in frame.columns if name.lower() not in names)]))
 
 

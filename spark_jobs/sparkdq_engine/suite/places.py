@@ -10,11 +10,11 @@ from sparkdq_engine.checks import user_sql
 from sparkdq_engine.checks.arguments import (
     BOOLEAN,
     COLUMNS,
-    DDL,
     EXPRESSION,
     NAME,
     NAMES,
     QUERY,
+    SCHEMA,
     TEXT,
     ArgumentType,
     choice,
@@ -70,7 +70,7 @@ _PLACE_KEYS = {
     "options": map_of(TEXT, "map"),
     "transformations": NESTED,
 }
-SOURCE_KEYS = _PLACE_KEYS | {"schema": DDL}
+SOURCE_KEYS = _PLACE_KEYS | {"schema": SCHEMA}
 SINK_KEYS = _PLACE_KEYS | {
     "mode": choice(("append", "overwrite", "error"), {"errorifexists": "error"}),
     "partition_by": list_of(NAME, "list of names", empty=True),

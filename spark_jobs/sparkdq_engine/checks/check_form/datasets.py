@@ -12,6 +12,7 @@ from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.registry import Arguments, dataset_function, exactly_one
 from sparkdq_engine.checks.rows import Rows, key_names
 from sparkdq_engine.checks.sql import Term
+from sparkdq_engine.checks.types import always_fits
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -156,9 +157,7 @@ def has_valid_schema(
     )
     faults = [f"{name} is missing" for name in sorted((wanted.keys() | listed) - actual.keys())]
     for name, term in actual.items():
-        if name in wanted and not (
-            term.type == wanted[name].type if strict else comparisons.always_fits(term, wanted[name])
-        ):
+        if name in wanted and not (term.type == wanted[name].type if strict else always_fits(term, wanted[name])):
             faults.append(f"{term.name} is {term.type}, not {wanted[name].type}")
         elif name not in wanted and strict:
             faults.append(f"{term.name} is not expected")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from sparkdq_engine.checks import values
@@ -11,27 +10,13 @@ from sparkdq_engine.checks.assessment import Assessment, FirstRows, Measured, Ve
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.registry import at_least_one, exactly_one, rule_type
 from sparkdq_engine.checks.rows import Rows
-from sparkdq_engine.checks.sql import Term
+from sparkdq_engine.checks.types import has_type
 from sparkdq_engine.errors import RuleError
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 VIEW = "_validation_df"
-_TYPE_ALIASES = {
-    "long": "bigint",
-    "integer": "int",
-    "short": "smallint",
-    "byte": "tinyint",
-    "real": "float",
-    "bool": "boolean",
-    "str": "string",
-    "varchar": "string",
-    "char": "string",
-    "numeric": "decimal",
-    "dec": "decimal",
-    "timestamp_ltz": "timestamp",
-}
 
 
 @rule_type("sql", blames="none", reviews=(exactly_one("query", "failed_rows"),))
@@ -69,14 +54,6 @@ def _no_rows(result: DataFrame, error_message: str | None) -> Assessment:
     return Assessment("must give no rows", (size,), judge, failed_rows=result)
 
 
-def _has_type(term: Term, wanted: str) -> bool:
-    def plain(type_name: str) -> str:
-        without_sizes = re.sub(r"\([\d,]*\)", "", re.sub(r"[\s`]", "", type_name.lower()))
-        return re.sub(r"\b\w+\b(?!:)", lambda word: _TYPE_ALIASES.get(word[0], word[0]), without_sizes)
-
-    return plain(wanted) in (plain(term.type), term.base_type)
-
-
 @rule_type(blames="none", reviews=(at_least_one("required_columns", "forbidden_columns", "column_types"),))
 def schema(
     rows: Rows,
@@ -91,7 +68,7 @@ def schema(
     faults = [f"{name} is missing" for name in needed if not rows.find(name)]
     faults += [f"{name} is forbidden" for name in forbidden_columns or () if rows.find(name)]
     for name, wanted in types.items():
-        if (term := rows.find(name)) and not _has_type(term, wanted):
+        if (term := rows.find(name)) and not has_type(term, wanted):
             faults.append(f"{name} is {term.type}, not {wanted}")
     verdict = Verdict(pass_if(not faults), shown(faults) or "as expected", required="")
     return Assessment("must have the listed columns and types", judge=lambda _: verdict)

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from sparkdq_engine.spark.files import FileSystem, without_globbing
-from sparkdq_engine.storage.conforming import in_order_of, in_types_of
+from sparkdq_engine.storage.fitting import in_order_of, in_types_of
 from sparkdq_engine.storage.sinks.base import Writer
 from sparkdq_engine.storage.sinks.staging import Staging
 
@@ -87,7 +87,7 @@ class FolderWriter(Writer):
             nested = {name.lower(): kind for name, kind in stored.dtypes if "<" in kind}
             if changed := [name for name, kind in frame.dtypes if nested.get(name.lower(), kind) != kind]:
                 raise self.refusal(f"holds {changed[0]} with another type; write to a new folder")
-            return in_types_of(frame, stored, sink.label)
+            return in_types_of(frame, stored.schema, sink.label)
         if (sink.option("header") or "true").lower() != "true" or not stored.columns:
             return frame
         return in_order_of(frame, [*stored.columns, *sink.partition_by], sink.label)

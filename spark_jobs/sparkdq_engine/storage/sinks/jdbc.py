@@ -9,7 +9,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.errors import InputMissingError
-from sparkdq_engine.storage.conforming import in_types_of
+from sparkdq_engine.storage.fitting import in_types_of
 from sparkdq_engine.storage.reading import naming_missing
 from sparkdq_engine.storage.sinks.base import DirectWriter
 from sparkdq_engine.storage.transformations import columns_named
@@ -42,7 +42,7 @@ class JdbcWriter(DirectWriter):
 
     def stage(self, frame: DataFrame) -> int:
         if (stored := self._stored()) is not None:
-            frame = in_types_of(frame, stored, self._table)
+            frame = in_types_of(frame, stored.schema, self._table)
         if self.sink.mode == "overwrite" and stored is not None:
             schema, dot, _ = self._table.rpartition(".")
             # Named after the run, so that its next try replaces what a killed one left.

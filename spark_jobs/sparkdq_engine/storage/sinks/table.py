@@ -11,7 +11,7 @@ from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import InputMissingError, StorageError
 from sparkdq_engine.spark.frames import col
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.conforming import in_order_of, in_types_of
+from sparkdq_engine.storage.fitting import in_order_of, in_types_of
 from sparkdq_engine.storage.reading import naming_missing
 from sparkdq_engine.storage.sinks.base import DirectWriter
 from sparkdq_engine.suite.model import TABLE_FORMATS
@@ -86,7 +86,7 @@ class TableWriter(DirectWriter):
 
     def stage(self, frame: DataFrame) -> int:
         if self.sink.table and self.sink.format != "delta" and (stored := self._stored()) is not None:
-            frame = in_types_of(in_order_of(frame, stored.columns, self.sink.table), stored, self.sink.table)
+            frame = in_types_of(in_order_of(frame, stored.columns, self.sink.table), stored.schema, self.sink.table)
         return super().stage(frame)
 
     def publish(self) -> None:

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.arguments import DDL
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.errors import InputMissingError, StorageError, SuiteError
 from sparkdq_engine.spark import failures
@@ -94,7 +95,7 @@ def with_raw_text(frame: DataFrame, raw: str, reason: str, columns: list[tuple[s
 
 def declared_schema(spark: SparkSession, source: Source) -> StructType | None:
     try:
-        return spark.createDataFrame([], source.schema).schema if source.schema else None
+        return spark.createDataFrame([], DDL(source.schema)).schema if source.schema else None
     except (AnalysisException, ParseException) as error:
         raise SuiteError(f"{source.label}: the schema is not Spark DDL: {failures.describe(error)}") from None
 

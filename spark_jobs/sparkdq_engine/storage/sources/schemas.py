@@ -1,0 +1,31 @@
+"""The schema that a source declares."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql.types import StructType
+
+from sparkdq_engine.errors import SuiteError
+from sparkdq_engine.spark import failures
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.suite import Source
+
+
+def declared_schema(source: Source, session: Session) -> StructType | None:
+    """With ``NOT NULL`` and ``VARCHAR(n)``, which a frame's schema cannot hold."""
+    if not source.schema:
+        return None
+    try:
+        if session.has_jvm:
+            parsed = session.java_class("org.apache.spark.sql.types.StructType").fromDDL(source.schema)
+            return StructType.fromJson(json.loads(parsed.json()))
+        remote: Any = session.spark
+        schema = remote.client._analyze(method="ddl_parse", ddl_string=source.schema).parsed
+    except (AnalysisException, ParseException) as error:
+        raise SuiteError(f"{source.label}: the schema is not Spark DDL: {failures.describe(error)}") from None
+    if not isinstance(schema, StructType):
+        raise SuiteError(f"{source.label}: the schema must name its columns, as in 'id BIGINT, name STRING'")
+    return schema
