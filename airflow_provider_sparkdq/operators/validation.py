@@ -19,7 +19,7 @@ from airflow_provider_sparkdq.compat import execute_as
 from airflow_provider_sparkdq.signals.assets import update_outlets
 from airflow_provider_sparkdq.signals.callbacks import RULES_IN_MESSAGE, Callback, call_back
 from airflow_provider_sparkdq.signals.metrics import send_metrics
-from airflow_provider_sparkdq.submission.cluster import DEFAULT_CONN_ID, find_cluster
+from airflow_provider_sparkdq.submission.cluster import DEFAULT_CONN_ID, Cluster, find_cluster
 from airflow_provider_sparkdq.submission.hook import ValidationHook
 from airflow_provider_sparkdq.submission.jdbc import connection_environment
 from airflow_provider_sparkdq.submission.launch import Launch, with_defaults
@@ -31,7 +31,7 @@ from sparkdq_engine.launch.bundle import Bundle, write_bundle
 from sparkdq_engine.launch.request import STAGED_FLAG
 from sparkdq_engine.reporting.text import summary_text
 from sparkdq_engine.results import RunResult
-from sparkdq_engine.suite import Overrides, Suite
+from sparkdq_engine.suite import Overrides
 
 if TYPE_CHECKING:
     import jinja2
@@ -136,7 +136,7 @@ class ValidationOperator(SparkSubmitOperator):
         self._running: ValidationOperator | None = None
         self._killed = False
         self._launch: Launch | None = None
-        self._last_run: tuple[Suite | None, RunResult] | None = None
+        self._last_run: tuple[CheckedRequest, Cluster, RunResult] | None = None
 
     def execute(self, context: Context) -> dict[str, Any]:  # type: ignore[override]
         try:
@@ -171,17 +171,19 @@ class ValidationOperator(SparkSubmitOperator):
 
         from airflow_provider_sparkdq.signals.lineage import lineage
 
-        return lineage(*self._last_run) if self._last_run else OperatorLineage()
+        if self._last_run is None:
+            return OperatorLineage()
+        checked, cluster, result = self._last_run
+        environment = None if cluster.remote_driver else {**os.environ, **self._env_vars_as_text()}
+        return lineage(checked.suite_in(environment), result)
 
     def _validate(self, context: Context, write_only_on: list[str] | None = None) -> RunResult:
         """Run the job once. Raises ``InputMissingError`` when there is nothing to read yet."""
         try:
             checked = self._checked_request(context)
-            result = self._run(replace(checked, request=replace(checked.request, write_only_on=write_only_on)), context)
+            return self._run(replace(checked, request=replace(checked.request, write_only_on=write_only_on)), context)
         except SuiteError as error:
             raise WrongSuiteError(str(error)) from None
-        self._last_run = (checked.suite, result)
-        return result
 
     def _conclude(self, result: RunResult, context: Context) -> dict[str, Any]:
         """Record a verdict, then raise if it stops the DAG."""
@@ -246,6 +248,7 @@ class ValidationOperator(SparkSubmitOperator):
         if cluster.remote_driver:
             # What the job printed is in the driver's log, not in this one.
             self.log.info("%s", summary_text(result))
+        self._last_run = (checked, cluster, result)
         return result
 
     def _submit(self, launch: Launch, bundle: Bundle, context: Context) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.openlineage.extractors import OperatorLineage
@@ -13,14 +14,17 @@ from openlineage.client.facet_v2 import data_quality_assertions_dataset as asser
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
 from airflow_provider_sparkdq.submission.jdbc import jdbc_options
+from sparkdq_engine.checks.values import Pending
+from sparkdq_engine.databases import address_of, dialect_of
+from sparkdq_engine.secrets import without_credentials
 
 if TYPE_CHECKING:
     from sparkdq_engine.results import RunResult, ValidationResult
-    from sparkdq_engine.suite import Sink, Source, Suite
+    from sparkdq_engine.suite import Suite
+    from sparkdq_engine.suite.model import Place
 
-_SCHEMES = {"s3a": "s3", "s3n": "s3", "postgresql": "postgres", "sqlserver": "mssql"}
-_JDBC_URL = re.compile(r"jdbc:(?P<scheme>\w+):.*?//(?:[^/;?]*@)?(?P<address>[^/;?]+)(?:/(?P<database>[^;?]+))?")
-_URI = re.compile(r"(?P<scheme>[\w+.-]+)://(?:[^/@:]*:[^/@]*@)?(?P<authority>[^/]*)(?P<path>.*)")
+_SCHEMES = {"s3a": "s3", "s3n": "s3"}
+_URI = re.compile(r"(?P<scheme>[\w+.-]+)://(?P<authority>[^/]*)(?P<path>.*)")
 
 
 def lineage(suite: Suite | None, result: RunResult) -> OperatorLineage[Any, Any]:
@@ -33,27 +37,43 @@ def lineage(suite: Suite | None, result: RunResult) -> OperatorLineage[Any, Any]
     if suite is None:
         # The suite was read on the driver, so its input is not known here.
         return OperatorLineage(inputs=[InputDataset("sparkdq", result.pipeline_name, inputFacets=facets)])
+    source, *references = (
+        dataset_name(_labelled(place, suite.secrets.openable(place.label)) if _is_known(place) else place)
+        for place in (suite.require_input(), *suite.references.values())
+    )
+    sinks = (_labelled(sink, result.written[role]) for role, sink in suite.sinks.items() if role in result.written)
     return OperatorLineage(
-        inputs=[
-            InputDataset(*dataset_name(suite.require_input()), inputFacets=facets),
-            *(InputDataset(*dataset_name(reference)) for reference in suite.references.values()),
-        ],
-        outputs=[OutputDataset(*dataset_name(sink)) for role, sink in suite.sinks.items() if role in result.written],
+        inputs=[InputDataset(*source, inputFacets=facets), *(InputDataset(*name) for name in references)],
+        outputs=[OutputDataset(*dataset_name(sink)) for sink in sinks],
     )
 
 
-def dataset_name(place: Source | Sink) -> tuple[str, str]:
+def _is_known(place: Place) -> bool:
+    """In cluster mode, only the driver knows what ``{{ env.NAME }}`` stands for."""
+    return not isinstance(place.label, Pending)
+
+
+def _labelled(place: Place, label: str) -> Place:
+    return replace(place, path=label) if place.path else replace(place, table=label) if place.table else place
+
+
+def dataset_name(place: Place) -> tuple[str, str]:
     """The namespace and name of a source or sink, by OpenLineage's naming conventions, without credentials."""
-    url = place.option("url") or (jdbc_options(place.conn_id)["url"] if place.conn_id else "")
-    if database := _JDBC_URL.match(url):
-        table = place.table or "query"
-        scheme = _SCHEMES.get(database["scheme"], database["scheme"])
-        return f"{scheme}://{database['address']}", ".".join(filter(None, [database["database"], table]))
+    if place.format == "jdbc" or place.conn_id or place.option("url"):
+        options = (jdbc_options(place.conn_id) if place.conn_id else {}) | place.options
+        dialect, address = dialect_of(place.option("url") or options.get("url", "")), address_of(options)
+        authority = ":".join(filter(None, [address.host, address.port]))
+        # In place of a table there may be a subquery, and its text may hold anything.
+        table = place.table if place.table and not place.table.lstrip().startswith("(") else "query"
+        return f"{dialect.conn_type or dialect.name}://{authority}", ".".join(filter(None, [address.database, table]))
     if not place.path:
         return "spark_catalog", place.label
-    uri = _URI.match(place.path)
+    path = without_credentials(place.path)
+    if not _is_known(place):
+        return "sparkdq", path
+    uri = _URI.match(path)
     if uri is None or uri["scheme"] == "file":
-        return "file", os.path.abspath(uri["path"] if uri else place.path)
+        return "file", os.path.abspath(uri["path"] if uri else path)
     scheme = _SCHEMES.get(uri["scheme"], uri["scheme"])
     return f"{scheme}://{uri['authority']}", uri["path"].rstrip("/") if scheme == "hdfs" else uri["path"].strip("/")
 

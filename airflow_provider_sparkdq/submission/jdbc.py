@@ -3,33 +3,17 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Collection
-from typing import Any, NamedTuple
-from urllib.parse import quote
+from typing import Any
 
 from airflow.providers.common.compat.sdk import AirflowFailException, BaseHook, mask_secret
 
 from airflow_provider_sparkdq.submission.cluster import Cluster
+from sparkdq_engine.databases import DIALECTS
+from sparkdq_engine.secrets import secrets_in
 from sparkdq_engine.suite import CONNECTIONS_VARIABLE
 
-
-class _Dialect(NamedTuple):
-    url: str
-    port: int
-    driver: str
-
-
-_DIALECTS = {
-    "postgres": _Dialect("jdbc:postgresql://{address}/{database}", 5432, "org.postgresql.Driver"),
-    "redshift": _Dialect("jdbc:redshift://{address}/{database}", 5439, "com.amazon.redshift.Driver"),
-    "mysql": _Dialect("jdbc:mysql://{address}/{database}", 3306, "com.mysql.cj.jdbc.Driver"),
-    "mssql": _Dialect("jdbc:sqlserver://{address}", 1433, "com.microsoft.sqlserver.jdbc.SQLServerDriver"),
-    "oracle": _Dialect("jdbc:oracle:thin:@//{address}/{database}", 1521, "oracle.jdbc.OracleDriver"),
-}
-_SECRETS_IN_URL = re.compile(
-    r"(?:password|pwd|secret|token|key)=(\{[^}]*\}|[^&;]+)|//[^/@:]+:([^@]+)@|:thin:[^/@]+/([^@]+)@", re.IGNORECASE
-)
+_BY_CONN_TYPE = {dialect.conn_type: dialect for dialect in DIALECTS if dialect.conn_type}
 
 
 def connection_environment(conn_ids: Collection[str], cluster: Cluster) -> dict[str, str]:
@@ -56,9 +40,8 @@ def jdbc_options(conn_id: str) -> dict[str, str]:
     for name, value in given.items():
         if value not in (None, ""):
             options[name] = value if isinstance(value, str) else json.dumps(value)
-    mask_secret({**options})
-    for match in _SECRETS_IN_URL.finditer(options["url"]):
-        mask_secret(next(filter(None, match.groups())))
+    for secret in secrets_in(options):
+        mask_secret(secret)
     return options
 
 
@@ -66,17 +49,13 @@ def _location(connection: Any) -> dict[str, str]:
     host = connection.host or ""
     if host.startswith("jdbc:"):
         return {"url": host}
-    dialect = _DIALECTS.get(connection.conn_type)
+    dialect = _BY_CONN_TYPE.get(connection.conn_type)
     if dialect is None or not host:
         raise AirflowFailException(
             f"The {connection.conn_type} connection {connection.conn_id!r} cannot be used for JDBC. It needs a host "
-            f"and one of the types {', '.join(_DIALECTS)}, or a whole jdbc: URL as its host."
+            f"and one of the types {', '.join(_BY_CONN_TYPE)}, or a whole jdbc: URL as its host."
         )
-    if ":" in host and not host.startswith("["):
-        host = f"[{host}]"
     database = connection.schema or ""
     if connection.conn_type == "oracle":
         database = connection.extra_dejson.get("service_name", database)
-    url = dialect.url.format(address=f"{host}:{connection.port or dialect.port}", database=quote(database, safe=""))
-    named_apart = {"databaseName": database} if database and "{database}" not in dialect.url else {}
-    return {"url": url, "driver": dialect.driver, **named_apart}
+    return dialect.options(host, connection.port, database)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_sparkdq.compat import NOT_MAPPED, map_index
+from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.launch.request import Request
 from sparkdq_engine.suite import Overrides, Suite, is_uri, load_suite, suite_text
 from sparkdq_engine.suite.documents import local_path
@@ -26,6 +28,17 @@ class CheckedRequest:
     request: Request
     #: None when only the driver can read the suite.
     suite: Suite | None
+    #: Where the suite's modules are looked for.
+    folder: Path
+
+    def suite_in(self, environment: Mapping[str, str] | None) -> Suite | None:
+        """The suite as a driver with this environment reads it, or else with ``{{ env.NAME }}`` left in."""
+        if self.suite is not None and environment is not None:
+            # spark-env.sh can set variables that the worker does not see.
+            with suppress(SuiteError):
+                source, overrides = self.request.suite, self.request.overrides
+                return load_suite(source, overrides, folder=self.folder, early=True, environment=environment)
+        return self.suite
 
     @property
     def connection_ids(self) -> set[str]:
@@ -43,7 +56,7 @@ def check_request(
     """Raises ``SuiteError`` for all that is known to be wrong without starting Spark."""
     if isinstance(source, os.PathLike):
         source = str(source)
-    suite = None
+    suite, folder = None, dag_folder
     if not (isinstance(source, str) and is_uri(source)):
         if isinstance(source, str):
             path = dag_folder / local_path(source)
@@ -51,7 +64,7 @@ def check_request(
         else:
             # A suite with no name takes its file's. Tasks that share a report must not share a history.
             ti = context["ti"]
-            source, folder = replace(suite_text(source), name=f"{ti.dag_id}.{ti.task_id}.json"), dag_folder
+            source = replace(suite_text(source), name=f"{ti.dag_id}.{ti.task_id}.json")
         suite = load_suite(source, overrides, folder=folder, early=True)
         suite.require_input()
     logical_date = context.get("logical_date")
@@ -64,7 +77,7 @@ def check_request(
         html=html,
         siblings=None if map_index(context) == NOT_MAPPED else _run_id(context, "*"),
     )
-    return CheckedRequest(request, suite)
+    return CheckedRequest(request, suite, folder)
 
 
 def run_variables(context: Context) -> dict[str, Any]:

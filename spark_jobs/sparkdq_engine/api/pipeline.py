@@ -6,8 +6,8 @@ import logging
 import os
 import time
 import uuid
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 from pathlib import Path
@@ -16,11 +16,11 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from sparkdq_engine.checks.limits import shown
-from sparkdq_engine.errors import BlockedError, SparkDQError, SuiteError
+from sparkdq_engine.errors import BlockedError
 from sparkdq_engine.execution.evaluation import Circumstances, Evaluation, RowsWanted
 from sparkdq_engine.reporting.text import summary_text
 from sparkdq_engine.results import ReportRow, RunResult, worst_first
-from sparkdq_engine.secrets import Secrets
+from sparkdq_engine.spark.failures import without_values
 from sparkdq_engine.spark.plans import stability_of
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.connectors import connected
@@ -71,17 +71,6 @@ def load_with_spark(spark: SparkSession, suite: SuiteSource, overrides: Override
     )
 
 
-@contextmanager
-def _hiding(secrets: Secrets) -> Iterator[None]:
-    try:
-        yield
-    except SuiteError as error:
-        raise SuiteError(*map(secrets.hide, error.problems)) from None
-    except SparkDQError as error:
-        error.args = (secrets.hide(str(error)),)
-        raise
-
-
 def _splits(role: str, sink: Sink) -> bool:
     return role in ("valid", "invalid") or bool(sink.annotate)
 
@@ -101,7 +90,7 @@ class Pipeline:
     started: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
 
     def run(self) -> RunResult:
-        with _hiding(self.suite.secrets), closing(Session(self.spark)) as session, ExitStack() as cleanup:
+        with without_values(self.suite.secrets), closing(Session(self.spark)) as session, ExitStack() as cleanup:
             return self._run(session, cleanup)
 
     def _run(self, session: Session, cleanup: ExitStack) -> RunResult:
@@ -155,7 +144,7 @@ class Pipeline:
         roles = self._decide(result, evaluation, sinks)
         written = writers.stage({role: self._delivery(role, sinks[role], evaluation, result) for role in roles})
         writers.publish()
-        result.written = {role: suite.secrets.hide(sinks[role].label) for role in written}
+        result.written = {role: suite.secrets.openable(sinks[role].label) for role in written}
         result.discarded_rows = _discarded(result, written)
         if result.status == "blocked":
             result.message += f" Written all the same: {shown(list(written))}." if written else " Nothing was written."

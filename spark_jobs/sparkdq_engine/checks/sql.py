@@ -16,6 +16,8 @@ from sparkdq_engine.checks.patterns import faster
 
 Family = Literal["exact", "float", "text", "date", "timestamp", "boolean", "other"]
 
+#: Starts the text of an error that the engine makes Spark raise, which holds no values.
+OWN_WORDS = "sparkdq: "
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 _FAMILIES: dict[str, Family] = {
     **dict.fromkeys([*INTEGER_BITS, "decimal"], "exact"),

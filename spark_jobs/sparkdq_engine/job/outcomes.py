@@ -7,11 +7,8 @@ import sys
 import traceback
 from enum import IntEnum
 
-from sparkdq_engine.errors import InputMissingError, SparkDQError, SuiteError
+from sparkdq_engine.errors import DEBUG_VARIABLE, InputMissingError, SparkDQError, SuiteError
 from sparkdq_engine.secrets import Secrets
-
-#: Set it to see a crash's stack trace, which may quote cell values.
-DEBUG_VARIABLE = "SPARKDQ_DEBUG"
 
 
 class Exit(IntEnum):
@@ -28,8 +25,8 @@ def complain(error: Exception, secrets: Secrets | None = None) -> Exit:
     if isinstance(error, SparkDQError | OSError):
         message = f"missing input: {error}" if isinstance(error, InputMissingError) else str(error)
     else:
-        from sparkdq_engine.spark.failures import describe
+        from sparkdq_engine.spark.failures import crash_message
 
-        message = f"the run crashed: {describe(error)} (set {DEBUG_VARIABLE}=1 for the stack trace)"
+        message = crash_message(error)
     print(f"sparkdq: {hide(message)}", file=sys.stderr, flush=True)
     return Exit.WRONG_SUITE if isinstance(error, SuiteError) else Exit.CRASH

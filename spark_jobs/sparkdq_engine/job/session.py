@@ -18,9 +18,16 @@ from sparkdq_engine.suite import Suite
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-#: Results must not depend on the machine's zone, or on the Spark version's date parser.
-_EVERYWHERE = {"spark.sql.session.timeZone": "UTC", "spark.sql.legacy.timeParserPolicy": "CORRECTED"}
+_EVERYWHERE = {
+    # Results must not depend on the machine's zone, or on the Spark version's date parser.
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    # The JVM's environment holds secrets, which ${env:NAME} would bring into any SQL text.
+    "spark.sql.variable.substitute": "false",
+}
 _LOCAL = {
+    # The executor is the driver too, so a task's stack overflow must fail only that task.
+    "spark.executor.killOnFatalError.depth": "0",
     "spark.ui.enabled": "false",
     "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
     # Spark's 4 MB spreads small files over far more tasks than one machine has cores for.

@@ -1,17 +1,22 @@
-"""Tells a rule's own error from a crash, and words either without the cell values that Spark quotes."""
+"""Tells a rule's own error from a crash, and words either without the cell values that Spark quotes.
+
+Nothing of Spark's text is repeated unless one of the lists here allows it.
+"""
 
 from __future__ import annotations
 
+import os
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePath
 
 from pyspark.errors import AnalysisException, ParseException
 
-from sparkdq_engine.errors import RuleError, SparkDQError
-
-#: Starts the text of an error that the engine makes Spark raise, which holds no values.
-OWN_WORDS = "sparkdq: "
+from sparkdq_engine.checks.sql import OWN_WORDS as OWN_WORDS
+from sparkdq_engine.errors import DEBUG_VARIABLE, RuleError, SparkDQError, SuiteError, no_such_column
+from sparkdq_engine.secrets import Secrets
 
 _CRASH = re.compile(
     r"^\s*\[(FAILED_READ_FILE|CANNOT_READ_FILE|FAILED_JDBC|SPARK_JOB_CANCELLED|UNABLE_TO_ACQUIRE_MEMORY|TASK_WRITE_F)"
@@ -19,30 +24,66 @@ _CRASH = re.compile(
     r"|stopped SparkContext|Python worker exited|No space left on device|StatusCode\.(UNAVAILABLE|CANCELLED)"
     r"|\b(java\.(io|net|nio\.file|sql)\.\w+Exception|\w+SQLException)\b",
 )
-_CONDITION = re.compile(r"(?:^|: )\[([A-Z][A-Z_0-9]+(?:\.[A-Z_0-9]+)?)\]", re.MULTILINE)
-_THROWN = re.compile(r"(?:^|: )(?:[\w$]+\.)*([A-Z]\w*(?:Exception|Error))\b(?=:? ?(.*))", re.MULTILINE)
-#: Errors about one value. They quote it, and so nothing past their name is read, let alone shown.
+#: Spark's name for an error, such as ``[DIVIDE_BY_ZERO]``. It starts the message, or follows the exception's class.
+_CONDITION = re.compile(r"(?:\A\s*|(?:Exception|Error)[:)] )\[([A-Z][A-Z_0-9]+(?:\.[A-Z_0-9]+)?)\]")
+_THROWN = re.compile(r"(?:^\(?|: )(?:[\w$]+\.)*([A-Z]\w*(?:Exception|Error))\b(?=[:)]? ?(.*))", re.MULTILINE)
+_WRAPPERS = ("SparkException", "PythonException")
+_OWN_MESSAGE = re.compile(rf"(?:\[USER_RAISED_EXCEPTION\]|RuntimeException[:)]) {OWN_WORDS}(.*?)(?: SQLSTATE|$)", re.M)
+#: Errors about one value. They quote it, so only their name is shown.
 _ABOUT_A_VALUE = re.compile(r"CAST_|USER_RAISED|DIVIDE_|ARITHMETIC_|NUMERIC_|INVALID_|CANNOT_PARSE|MALFORMED_|PYTHON_")
-_CAUSES = {
+#: Exceptions that quote a row. What follows one may be that row's text, however much it looks like a stack trace.
+_QUOTES_A_ROW = re.compile(
+    r"BatchUpdate|SQL|Sql|BadRecord|NumberFormat|Parse|Parsing|IllegalArgument|PatternSyntax|^RuntimeException"
+)
+#: A few of Spark's analysis errors are also raised by a row, as when a cell is a bad LIKE pattern.
+_RAISED_BY_A_ROW = re.compile(r"\A\s*\[INVALID_FORMAT|scheduler\.Task\.run|GeneratedClass|ConvertToLocalRelation")
+_EXPLANATIONS = {
     "CAST_INVALID_INPUT": "a value cannot be cast; try_cast gives null instead",
     "USER_RAISED_EXCEPTION": "the expression raised an error",
     "DIVIDE_BY_ZERO": "a division by zero; try_divide gives null instead",
+    "INVALID_FORMAT.ESC_AT_THE_END": "a LIKE pattern ends with its escape character",
+    "INVALID_FORMAT.ESC_IN_THE_MIDDLE": "a LIKE pattern escapes a character other than % or _",
 }
-#: Their messages are about files, hosts and patterns, never about cells.
-_SAFE_TO_QUOTE = re.compile(
-    r"PatternSyntax|IOExc|FileNotFound|FileAlready|AccessDenied|AccessControl|Connect|UnknownHost|Timeout|OutOfMemory"
-    r"|ClassNotFound|NoClassDef|UnsupportedFileSystem|ExitCode"
+#: Analysis errors that go on to list the data's columns.
+_UNKNOWN_COLUMN = re.compile(
+    r"\[(UNRESOLVED_(?:COLUMN|FIELD|MAP_KEY|USING_COLUMN)\w*|FIELD_NOT_FOUND)|Cannot resolve column name|No such struct"
 )
-_HARMLESS = re.compile(
-    r"(FATAL: .*|Connection to \S+ refused|permission denied.*|(relation|column) \S+ .*does not exist"
-    r"|violates [\w -]+ constraint|value too long for type.*|is not a Parquet file|ExecutorLostFailure"
-    r"|Job \d+ cancelled|No space left on device|Malformed ORC file)"
+_QUOTED_NAME = re.compile(r"(?:`(?:[^`]|``)*`\.?)+")
+#: Exceptions whose messages are about files, hosts and classes.
+_QUOTABLE = re.compile(
+    r"(\w*IO|FileNotFound|NoSuchFile|FileAlreadyExists|AccessDenied|AccessControl|Connect|UnknownHost|\w*Timeout"
+    r"|OutOfMemory|ClassNotFound|NoClassDefFound|UnsupportedFileSystem|ExitCode)(Exception|Error)"
 )
+#: Phrases that may be quoted from any message. Their only free parts are the names of a database's objects.
+_QUOTABLE_PHRASE = re.compile(
+    r"""(?<=PSQLException:\ )(?:FATAL:\ .*|Connection\ to\ \S+\ refused)
+      | (?<=ERROR:\ )(?:
+            permission\ denied\ for\ \w+\ \w+
+          | (?:relation|column)\ "[\w.]+"\ (?:of\ relation\ "\w+"\ )?does\ not\ exist
+          | column\ "\w+"\ is\ of\ type\ [\w ]+
+          | (?:duplicate\ key\ value|(?:null\ value\ in\ column|new\ row\ for\ relation|insert\ or\ update\ on\ table)
+                \ "\w+"(?:\ of\ relation\ "\w+")?)\ violates\ [\w-]+(?:\ key)?\ constraint(?:\ "\w+")?
+          | value\ too\ long\ for\ type\ [a-z ]+\(\d+\))
+      | violates\ (?:unique|check|not-null|foreign\ key|exclusion)\ constraint
+      | Duplicate\ entry | cannot\ be\ null | Data\ too\ long | Access\ denied | Login\ failed | \bORA-\d{5}
+      | Violation\ of\ (?:PRIMARY|UNIQUE)\ KEY\ constraint | numeric\ field\ overflow | deadlock\ detected
+      | is\ not\ a\ Parquet\ file | Malformed\ ORC\ file | ExecutorLostFailure | Job\ \d+\ cancelled
+      | No\ space\ left\ on\ device""",
+    re.VERBOSE,
+)
+
+
+def _is_sparks(error: BaseException) -> bool:
+    return type(error).__module__.startswith(("pyspark", "py4j", "grpc"))
 
 
 def _text(error: BaseException) -> str:
     # A wrapped exception keeps its causes in the stack trace, which str() leaves out.
-    return f"{error}\n{getattr(error, '_stackTrace', None) or getattr(error, 'stackTrace', None) or ''}"
+    try:
+        return f"{error}\n{getattr(error, '_stackTrace', None) or getattr(error, 'stackTrace', None) or ''}"
+    except Exception:
+        # Py4J asks the JVM for the text, and the JVM may be gone.
+        return "SparkContext was shut down"
 
 
 def _is_about_a_value(text: str) -> bool:
@@ -52,46 +93,103 @@ def _is_about_a_value(text: str) -> bool:
 
 def is_static(error: BaseException) -> bool:
     """Whether it came before any row was read."""
-    return isinstance(error, RuleError | AnalysisException | ParseException)
+    if isinstance(error, AnalysisException | ParseException):
+        return not _RAISED_BY_A_ROW.search(_text(error))
+    return isinstance(error, RuleError)
 
 
 def is_crash(error: BaseException) -> bool:
-    if is_static(error) or _is_about_a_value(_text(error)):
+    if is_static(error) or _is_about_a_value(text := _text(error)):
         return False
     lost_contact = type(error).__name__ in ("Py4JNetworkError", "Py4JError", "RetriesExceeded")
-    return lost_contact or isinstance(error, SparkDQError | OSError | MemoryError) or bool(_CRASH.search(_text(error)))
+    return lost_contact or isinstance(error, SparkDQError | OSError | MemoryError) or bool(_CRASH.search(text))
 
 
 def describe(error: BaseException) -> str:
+    """One line on what went wrong, with no cell in it."""
     if isinstance(error, SparkDQError):
         return str(error)
     if is_static(error):
-        first = next(iter(str(error).strip().splitlines()), "")
-        return re.split(r" SQLSTATE: |; line \d+ pos", first)[0].rstrip(";")[:500]
-    if not type(error).__module__.startswith(("pyspark", "py4j")):
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        harmless = isinstance(error, OSError | ImportError | AttributeError | NameError)
-        return f"{type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}" + f": {error}" * harmless
-    return _describe_sparks(error)
+        return _describe_analysis(str(error).strip())
+    if _is_sparks(error):
+        return _describe_execution(error)
+    places = [f" at {PurePath(each.filename).name}:{each.lineno}" for each in traceback.extract_tb(error.__traceback__)]
+    quotable = isinstance(error, OSError | ImportError | AttributeError | NameError)
+    return "".join([type(error).__name__, *places[-1:], f": {error}" if quotable else ""])
 
 
-def _describe_sparks(error: BaseException) -> str:
-    text, words = _text(error), []
-    if own := re.search(f"{OWN_WORDS}(.*?)(?: SQLSTATE|$)", text, re.MULTILINE):
+def _describe_analysis(text: str) -> str:
+    message = re.split(r"\n| SQLSTATE: |; line \d+ pos", text)[0].rstrip(";")
+    if unknown := _UNKNOWN_COLUMN.match(message):
+        names = [name.replace("`", "").rstrip(".") for name in _QUOTED_NAME.findall(message)]
+        names = names if unknown[1] else re.findall(r'(?:name|field) ["`]?([^"` ]+)', message)[:1]
+        return f"[{unknown[1] or 'UNRESOLVED_COLUMN'}] {no_such_column(names[0] if names else '', names[1:])}"
+    # Spark spells out what a star or a struct stands for, which is the data's names again.
+    return re.sub(r"(?i)\b(struct)(?:<.*>|\(.*\))", r"\1", message)[:500]
+
+
+def _describe_execution(error: BaseException) -> str:
+    text = _text(error)
+    condition = found[1] if (found := _CONDITION.search(text)) else ""
+    about_a_value = _is_about_a_value(text)
+    if (own := _OWN_MESSAGE.search(text)) and (condition == "USER_RAISED_EXCEPTION" or not about_a_value):
         return own[1]
-    if condition := _CONDITION.search(text):
-        name = condition[1]
-        words.append(f"[{name}] {_CAUSES.get(name, re.sub('[_.]', ' ', name).lower())}")
-    if file := re.search(r"while reading file (\S+?)\.?\s", text):
+    explanation = _EXPLANATIONS.get(condition, re.sub("[_.]", " ", condition).lower())
+    words = [f"[{condition}] {explanation}"] if condition else []
+    kind, message = _root_cause(text) or (type(error).__name__, "")
+    if about_a_value:
+        return ": ".join([*words, kind] if condition.startswith("PYTHON_") else words)
+    if file := re.search(r"(?:error while reading file|\] Could not read footer for file:) (\S+?)\.?\s", text):
         words.append(file[1])
-    thrown = [each for each in _THROWN.findall(text) if each[0] not in ("SparkException", "PythonException")]
-    kind, message = thrown[-1] if thrown else (type(error).__name__, "")
-    if _is_about_a_value(text):
-        return ": ".join([*words, kind] if "PYTHON_" in words[0] else words)
-    if _SAFE_TO_QUOTE.search(kind):
+    if _QUOTABLE.fullmatch(kind):
         words.append(f"{kind}: {message[:300]}")
+    elif kind == "PatternSyntaxException":
+        # Java's own words come first, and then perhaps a part of the pattern, which may be a cell.
+        words.append(f"{kind}: {re.split(r'[^A-Za-z0-9/ -]', message)[0].strip()}")
+    elif kind == "StackOverflowError":
+        words.append(f"{kind}: if a regex repeats a group, repeat it possessively, as in (a|b)*+")
     elif not condition or file:
         words.append(kind)
-    if (harmless := _HARMLESS.search(text)) and harmless[1] not in " ".join(words):
-        words.append(harmless[1][:300] + "; for another kind of file, set format" * ("Parquet" in harmless[1]))
+    if (phrase := _QUOTABLE_PHRASE.search(text)) and phrase[0] not in " ".join(words):
+        words.append(phrase[0][:300] + ("; for another kind of file, set format" if "Parquet" in phrase[0] else ""))
     return ": ".join(words)
+
+
+def _root_cause(text: str) -> tuple[str, str] | None:
+    """The class and the first line of the innermost exception that can be trusted to be one."""
+    thrown = [each for each in _THROWN.findall(text) if each[0] not in _WRAPPERS]
+    if not thrown:
+        return None
+    # A driver wraps the network's errors in its own, and those quote no row.
+    connecting = re.search(r"\.(connect|createConnectionFactory|openConnectionImpl)\(", text)
+    quoting = (each for each in thrown if _QUOTES_A_ROW.search(each[0]) and not connecting)
+    kind, message = next(quoting, thrown[-1])
+    return kind, message
+
+
+def crash_message(error: BaseException) -> str:
+    return f"the run crashed: {describe(error)} (set {DEBUG_VARIABLE}=1 for the stack trace)"
+
+
+@contextmanager
+def without_values(secrets: Secrets) -> Iterator[None]:
+    """Lets no exception out that quotes a cell or a secret, in its own text or in its causes.
+
+    Spark's exceptions become ``SparkDQError``. Under ``SPARKDQ_DEBUG`` the causes are kept.
+    """
+    try:
+        yield
+    except Exception as error:
+        safe = error
+        if isinstance(error, SuiteError):
+            safe = SuiteError(*map(secrets.hide, error.problems))
+        elif isinstance(error, SparkDQError):
+            error.args = (secrets.hide(str(error), keep_numbers=True),)
+        elif _is_sparks(error):
+            safe = SparkDQError(secrets.hide(crash_message(error), keep_numbers=True))
+        try:
+            raise safe
+        finally:
+            # "from None" would only keep the cause from being printed, and error trackers would still find it.
+            if not os.environ.get(DEBUG_VARIABLE):
+                safe.__cause__ = safe.__context__ = None

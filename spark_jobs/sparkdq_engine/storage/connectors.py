@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
+from sparkdq_engine.databases import dialect_of
 from sparkdq_engine.errors import SetupError, SuiteError
 from sparkdq_engine.secrets import Secrets
 from sparkdq_engine.suite import CONNECTIONS_VARIABLE
@@ -22,14 +23,6 @@ _PACKAGES = {
     "iceberg": "org.apache.iceberg:iceberg-spark-runtime-SPARK_2.13",
     "avro": "org.apache.spark:spark-avro_2.13",
     "kafka": "org.apache.spark:spark-sql-kafka-0-10_2.13",
-}
-# Java finds a driver by itself only on the launch class path, where --jars does not put it.
-_DRIVERS = {
-    "postgresql": "org.postgresql.Driver",
-    "mysql": "com.mysql.cj.jdbc.Driver",
-    "mariadb": "org.mariadb.jdbc.Driver",
-    "sqlserver": "com.microsoft.sqlserver.jdbc.SQLServerDriver",
-    "oracle": "oracle.jdbc.OracleDriver",
 }
 _HOW = "with --packages or --jars (the operator's `packages` or `jars`)"
 
@@ -47,10 +40,10 @@ def connected(place: SomePlace, secrets: Secrets) -> SomePlace:
         options = {name: str(value) for name, value in known[place.conn_id].items() if place.option(name) is None}
         secrets.add_options(options)
     place = replace(place, options=options | place.options)
-    driver = _DRIVERS.get([*(place.option("url") or "").split(":"), "", ""][1])
-    return (
-        replace(place, options=place.options | {"driver": driver}) if driver and not place.option("driver") else place
-    )
+    driver = dialect_of(place.option("url") or "").driver
+    if driver is None or place.option("driver"):
+        return place
+    return replace(place, options=place.options | {"driver": driver})
 
 
 @contextmanager

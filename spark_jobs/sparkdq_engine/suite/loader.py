@@ -58,6 +58,7 @@ def load_suite(
     early: bool = False,
     lint: bool = False,
     read_table: TableReader | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> Suite:
     """Raises ``SuiteError`` with every problem.
 
@@ -65,11 +66,14 @@ def load_suite(
     :param early: tolerate what only the driver can know: its environment, and modules that exist only there.
     :param lint: tolerate what only a run can know: its variables, references and report.
     :param read_table: reads rules that are kept in a table. Without it such a suite is ``incomplete``.
+    :param environment: the driver's, where that is another process's.
     """
     overrides = overrides or Overrides()
     if folder is None and isinstance(source, str | os.PathLike):
         folder = documents.local_path(source).parent
-    variables = Variables(overrides.variables, Secrets(), may_be_unset=lint, reads_environment=not (early or lint))
+    if environment is None and not (early or lint):
+        environment = os.environ
+    variables = Variables(overrides.variables, Secrets(), may_be_unset=lint, environment=environment)
     loading = _Loading(Reader(variables), Plugins(folder, may_be_absent=early), overrides, read_table, lint)
     return loading.suite(source)
 

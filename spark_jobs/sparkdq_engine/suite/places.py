@@ -157,7 +157,7 @@ def _settle(given: dict[str, Any]) -> None:
 def _read_place(reader: Reader, raw: Any, keys: Mapping[str, ArgumentType], location: Location) -> dict[str, Any]:
     gaps = reader.gaps
     given = reader.keys({"path": raw} if isinstance(raw, str) else raw, keys, location)
-    reader.variables.secrets.add_options(given.get("options", {}))
+    reader.variables.secrets.add_options({"": given.get("path", ""), **given.get("options", {})})
     if reader.gaps == gaps and not isinstance(given.get("format"), Pending):
         try:
             _settle(given)

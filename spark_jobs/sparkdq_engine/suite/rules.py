@@ -17,7 +17,7 @@ from sparkdq_engine.checks.check_form.queries import DEFAULT_PLACEHOLDER
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.registry import FUNCTIONS, RULE_TYPES, Check
 from sparkdq_engine.checks.values import Filled, Pending
-from sparkdq_engine.errors import SuiteError, did_you_mean
+from sparkdq_engine.errors import SuiteError, did_you_mean, nearest
 from sparkdq_engine.suite.classes import COLUMN_ARGUMENTS
 from sparkdq_engine.suite.documents import MAX_RULES, Located
 from sparkdq_engine.suite.layouts import Entry
@@ -132,7 +132,7 @@ class RuleReader:
         kinds = argument_kinds(check) | ({} if written.check_form else RULE_KEYS)
         arguments = reader.keys(raw, kinds, location, views if check.name == "sql_query" else ())
         for name, parameter in check.parameters.items():
-            misspelt = any(did_you_mean(key, kinds).endswith(f"{name!r}?") for key in raw.keys() - kinds.keys())
+            misspelt = any(nearest(key, kinds) == name for key in raw.keys() - kinds.keys())
             if parameter.required and raw.get(name) is None and not misspelt:
                 reader.refuse(location, f"{check.name} needs {name}")
         row_filter, output = arguments.pop("row_filter", None), arguments.pop("output", None)
@@ -202,8 +202,8 @@ class RuleReader:
         if kind not in custom.VALIDATORS:
             if not self.plugins.has_absent:
                 hint = "; it is a function, for the check form" if kind in FUNCTIONS else ""
-                nearest = hint or did_you_mean(kind, [*RULE_TYPES, *custom.VALIDATORS])
-                self.reader.refuse(written.location.at("type", written.common), f"unknown type {kind!r}{nearest}")
+                hint = hint or did_you_mean(kind, [*RULE_TYPES, *custom.VALIDATORS])
+                self.reader.refuse(written.location.at("type", written.common), f"unknown type {kind!r}{hint}")
             return None
         params = self._free_arguments(written)
         columns = _columns(params)

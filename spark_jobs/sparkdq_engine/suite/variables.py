@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
@@ -30,8 +30,8 @@ class Variables:
     secrets: Secrets
     #: Whether a name may have no value, as under lint.
     may_be_unset: bool = False
-    #: Whether this process has the driver's environment.
-    reads_environment: bool = True
+    #: The driver's environment; None where it is not known.
+    environment: Mapping[str, str] | None = field(default_factory=lambda: os.environ, repr=False)
 
     def fill(self, value: Any, views: Collection[str] = ()) -> Any:
         """Fills in every string, at any depth. The names of ``views`` are left as they are."""
@@ -51,12 +51,11 @@ class Variables:
 
     def _value(self, name: str) -> str | None:
         if name.startswith("env."):
-            if not self.reads_environment:
+            if self.environment is None:
                 return None
-            if (text := os.environ.get(name.removeprefix("env."))) is None:
+            if (text := self.environment.get(name.removeprefix("env."))) is None:
                 raise ValueError(f"the environment variable {name.removeprefix('env.')} is not set")
-            for spelling in (text, _escaped(text)):
-                self.secrets.add(spelling, f"{{{{ {name} }}}}")
+            self.secrets.add_variable(name.removeprefix("env."), text, [_escaped(text)])
             return text
         if (value := self.given.get(name)) is not None:
             return value.isoformat() if isinstance(value, date) else values.exact_text(value)
