@@ -1,11 +1,15 @@
-"""Paths on any file system that Spark can reach, through the driver's Hadoop client."""
+"""Files on any file system that Spark can reach: through the driver's Hadoop client, or on its own disk."""
 
 from __future__ import annotations
 
 import os
 import re
-from contextlib import closing
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -22,16 +26,72 @@ def without_globbing(uri: str) -> str:
     return re.sub(r"[\\{}\[\]*?]", r"\\\g<0>", uri)
 
 
-class FileSystem:
-    """The file system of one path. Its methods take full URIs."""
+class Files(ABC):
+    """The file system of one path. Its methods take full URIs, and only ``move`` of a file need be atomic."""
+
+    #: The path in full, with links resolved.
+    uri: str
+
+    @abstractmethod
+    def exists(self, uri: str) -> bool: ...
+
+    @abstractmethod
+    def is_file(self, uri: str) -> bool: ...
+
+    @abstractmethod
+    def modified(self, uri: str) -> float: ...
+
+    @abstractmethod
+    def names(self, uri: str) -> list[str]:
+        """What a folder holds, in order; nothing if it does not exist."""
+
+    @abstractmethod
+    def make_folder(self, uri: str) -> None: ...
+
+    @abstractmethod
+    def move(self, source: str, target: str) -> None:
+        """The target must not exist, and its folder must."""
+
+    @abstractmethod
+    def delete(self, uri: str) -> None:
+        """Deletes a file or a whole folder, if there is one."""
+
+    @abstractmethod
+    def delete_if_empty(self, uri: str) -> None:
+        """Only tidies, and so never fails."""
+
+    @abstractmethod
+    def read(self, uri: str, limit: int) -> bytes: ...
+
+    @abstractmethod
+    def write(self, uri: str, content: bytes) -> None:
+        """Makes or replaces a file, and makes its folder."""
+
+    def walk(self, uri: str) -> Iterator[str]:
+        """The visible entries of a folder and of its partitions, relative to it."""
+        for name in self.names(uri):
+            if "=" in name and not is_hidden(name) and not self.is_file(f"{uri}/{name}"):
+                yield from (f"{name}/{inner}" for inner in self.walk(f"{uri}/{name}"))
+            elif not is_hidden(name):
+                yield name
+
+    def data_files(self, uri: str) -> list[str]:
+        return list(self.walk(uri))
+
+
+class FileSystem(Files):
+    """Hadoop's client, in the driver's JVM."""
 
     def __init__(self, spark: SparkSession, path: str) -> None:
         self._jvm = spark._jvm
         self._path = getattr(self._jvm, "org.apache.hadoop.fs.Path")
         self._system = self._path(path).getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
         uri = str(self._system.makeQualified(self._path(path)).toString())
-        #: The path in full, with links resolved.
         self.uri = f"file:{os.path.realpath(uri[5:])}" if uri.startswith("file:") else uri
+
+    def direct(self) -> Files:
+        """The same files, without the JVM where that is possible."""
+        return LocalFiles(self.uri) if self.uri.startswith("file:") else self
 
     @cached_property
     def _listing_tools(self) -> tuple[Any, Any]:
@@ -65,16 +125,6 @@ class FileSystem:
         # A name can hold a comma, but not the slash that follows each path's scheme.
         return sorted(path.rpartition("/")[2] for path in listed.split(f",{uri.partition('/')[0]}/") if path)
 
-    def data_files(self, uri: str) -> list[str]:
-        """The visible entries of a folder and of its partitions, relative to it."""
-        found = []
-        for name in self.names(uri):
-            if "=" in name and not is_hidden(name) and not self.is_file(f"{uri}/{name}"):
-                found += [f"{name}/{inner}" for inner in self.data_files(f"{uri}/{name}")]
-            elif not is_hidden(name):
-                found.append(name)
-        return found
-
     def make_folder(self, uri: str) -> None:
         if not self._system.mkdirs(self._path(uri)):
             raise StorageError(f"cannot make the folder {uri}")
@@ -89,17 +139,87 @@ class FileSystem:
             raise StorageError(f"cannot delete {uri}")
 
     def delete_if_empty(self, uri: str) -> None:
-        try:
+        with suppress(Exception):
             self._system.delete(self._path(uri), False)
-        except Exception:
-            if not self.names(uri):
-                raise
 
-    def read(self, limit: int) -> bytes:
-        with closing(self._system.open(self._path(self.uri))) as stream:
+    def read(self, uri: str, limit: int) -> bytes:
+        with closing(self._system.open(self._path(uri))) as stream:
             bounded = getattr(self._jvm, "org.apache.commons.io.input.BoundedInputStream")(stream, limit)
             return bytes(getattr(self._jvm, "org.apache.commons.io.IOUtils").toByteArray(bounded))
 
     def write(self, uri: str, content: bytes) -> None:
         with closing(self._system.create(self._path(uri), True)) as stream:
             stream.write(bytearray(content))
+
+
+def _local(uri: str) -> Path:
+    return Path(uri.removeprefix("file:"))
+
+
+def _checksum(path: Path) -> Path:
+    """Hadoop keeps one beside each local file that it writes, and refuses a file that no longer matches it."""
+    return path.with_name(f".{path.name}.crc")
+
+
+@contextmanager
+def _failing_to(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as problem:
+        raise StorageError(f"cannot {action}: {problem.strerror}") from None
+
+
+class LocalFiles(Files):
+    """The driver's own disk. A SIGTERM often reaches the JVM too, and old files must still be put back then."""
+
+    def __init__(self, uri: str) -> None:
+        self.uri = uri
+
+    def exists(self, uri: str) -> bool:
+        return os.path.lexists(_local(uri))
+
+    def is_file(self, uri: str) -> bool:
+        return os.path.isfile(_local(uri))
+
+    def modified(self, uri: str) -> float:
+        with _failing_to(f"read {uri}"):
+            return _local(uri).stat().st_mtime
+
+    def names(self, uri: str) -> list[str]:
+        with _failing_to(f"list {uri}"), suppress(FileNotFoundError, NotADirectoryError):
+            return sorted(name for name in os.listdir(_local(uri)) if not (name[0] == "." and name.endswith(".crc")))
+        return []
+
+    def make_folder(self, uri: str) -> None:
+        with _failing_to(f"make the folder {uri}"):
+            _local(uri).mkdir(parents=True, exist_ok=True)
+
+    def move(self, source: str, target: str) -> None:
+        if self.exists(target):
+            raise StorageError(f"cannot move {source} to {target}, which exists")
+        with _failing_to(f"move {source} to {target}"):
+            _local(source).rename(_local(target))
+        with suppress(OSError):
+            _checksum(_local(source)).rename(_checksum(_local(target)))
+
+    def delete(self, uri: str) -> None:
+        path = _local(uri)
+        with suppress(OSError):
+            _checksum(path).unlink()
+        with _failing_to(f"delete {uri}"), suppress(FileNotFoundError):
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+
+    def delete_if_empty(self, uri: str) -> None:
+        with suppress(OSError):
+            _local(uri).rmdir()
+
+    def read(self, uri: str, limit: int) -> bytes:
+        with _failing_to(f"read {uri}"), _local(uri).open("rb") as stream:
+            return stream.read(limit)
+
+    def write(self, uri: str, content: bytes) -> None:
+        path = _local(uri)
+        with _failing_to(f"write {uri}"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _checksum(path).unlink(missing_ok=True)
+            path.write_bytes(content)

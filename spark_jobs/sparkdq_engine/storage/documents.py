@@ -21,7 +21,7 @@ def fetched(session: Session, source: SuiteSource) -> SuiteSource:
     system = session.files(source)
     if not system.is_file(system.uri):
         raise SuiteError(f"{source}: cannot be read: there is no such file")
-    return documents.decoded(system.read(documents.MAX_BYTES + 1), source)
+    return documents.decoded(system.read(system.uri, documents.MAX_BYTES + 1), source)
 
 
 def check_writable(session: Session, destination: str) -> None:

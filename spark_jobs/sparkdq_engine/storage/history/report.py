@@ -20,7 +20,8 @@ from sparkdq_engine.results import ReportRow, RunResult, report_rows
 from sparkdq_engine.spark.files import without_globbing
 from sparkdq_engine.spark.frames import aggregate, frame_of, rows_of
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.publishing import Delivery, is_folder
+from sparkdq_engine.storage.formats import format_of
+from sparkdq_engine.storage.publishing import Delivery
 from sparkdq_engine.storage.reading import naming_missing, read_raw
 from sparkdq_engine.storage.sinks.base import digest
 from sparkdq_engine.suite import Sink, Source, Suite
@@ -46,8 +47,6 @@ _ABSENT: dict[str, Any] = {
     "columns": [],
     "user_metadata": {},
 }
-#: What a spreadsheet would run, and the apostrophe that stops it, so that the guard can be taken off again.
-_FORMULA = r"\A(?:\s*[=+@-]|[\t\r'])"
 _TAG = re.compile(r"part-(?P<owner>\w+)-\w+-(?P<pipeline>\w{20})_(?P<as_of>\d+)_(?P<severity>pass|warn|fail)-")
 _MOST_PAGE_ROWS = 300_000
 
@@ -60,27 +59,13 @@ def report_delivery(spark: SparkSession, run: RunResult, sink: Sink) -> Delivery
     rows = [asdict(row) for row in report_rows(run)]
     frame = frame_of(spark, rows, ", ".join(f"`{name}`: {kind}" for name, kind in COLUMNS.items()))
     tag = f"{digest(run.pipeline_name)}_{_ticks(run.as_of)}_{run.severity}"
-    return (
-        Delivery(frame, len(rows), tag=tag, finish=_without_formulas)
-        if sink.format == "csv"
-        else Delivery(frame, len(rows), tag=tag)
-    )
-
-
-def _without_formulas(frame: DataFrame) -> DataFrame:
-    def guarded(name: str) -> str:
-        risky = f"{name} RLIKE {sql.text(_FORMULA)} AND NOT {sql.matches(name, values.NUMBER)}"
-        return f"IF({risky}, concat({sql.text(chr(39))}, {name}), {name})"
-
-    return frame.withColumns(
-        {name: F.expr(guarded(sql.column(name))) for name, kind in frame.dtypes if kind == "string"}
-    )
+    return Delivery(frame, len(rows), tag=tag)
 
 
 def _read(session: Session, sink: Place, files: Sequence[str] | None = None) -> DataFrame:
     """The report with its own types, whatever the format kept of them."""
     spark = session.spark
-    if not is_folder(sink):
+    if not format_of(sink).is_folder:
         frame = read_raw(Source(sink.format, sink.path, sink.table, options=sink.options), session).frame
     else:
         reader = spark.read.format(sink.format or "").options(header=True, multiLine=sink.format == "csv", escape='"')
@@ -150,7 +135,7 @@ def earlier_runs(
 ) -> list[ReportRow]:
     """The rows of the last ``passing`` runs before ``as_of`` that did not fail, and of the last ``recent`` runs."""
     files = None
-    if is_folder(sink) and session.has_jvm:
+    if format_of(sink).is_folder and session.has_jvm:
         system = session.files(sink.path or "")
         files = _worth_reading(system.data_files(system.uri), pipeline, run_id, as_of, passing, recent)
         if not files:

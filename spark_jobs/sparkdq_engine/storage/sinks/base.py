@@ -1,4 +1,4 @@
-"""What every kind of sink does, and how rows are fitted to a format."""
+"""What every kind of sink does: prepare, stage, publish, undo and discard."""
 
 from __future__ import annotations
 
@@ -6,43 +6,49 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
-from pyspark.sql import functions as F
 
-from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.spark.frames import TIMESTAMP_FORMAT, col
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import Sink
 
-_EXACT_TIMES = {"timestampFormat": TIMESTAMP_FORMAT, "timestampNTZFormat": TIMESTAMP_FORMAT.removesuffix("XXX")}
-#: Spark's defaults trim text, cut timestamps to milliseconds, and drop a column that is all null.
-_UNCHANGED_VALUES = {
-    "csv": {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
-    | _EXACT_TIMES,
-    "json": {"ignoreNullFields": "false"} | _EXACT_TIMES,
-}
+if TYPE_CHECKING:
+    from sparkdq_engine.storage.formats.base import Format
 
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
 
 
-def is_flat(sink: Sink) -> bool:
-    """Whether the format has no arrays, maps or structs, which then go as JSON text."""
-    return sink.format in ("csv", "jdbc")
+@dataclass(frozen=True)
+class Batch:
+    """One run's rows for one sink, in the columns that it stores."""
+
+    frame: DataFrame
+    #: For a partitioned overwrite that gets rejected rows: the values of the partitions to replace. Rows of other
+    #: partitions are added. With None, the partitions of ``frame`` are replaced.
+    replaced: DataFrame | None = None
+    #: Goes into the names of files, for readers that choose files without opening them.
+    tag: str | None = None
 
 
 @dataclass
 class Writer(ABC):
     """Writes one sink in steps, so that all sinks are checked before any work, and staged before any is published."""
 
+    can_undo: ClassVar[bool] = False
+
     session: Session
     sink: Sink
-    role: str
+    format: Format
+    #: The sink's name in the suite, such as ``valid`` or ``outputs[1]``.
+    name: str
     #: The same for every try of one run of one pipeline.
     owner: str
+    #: The same for all indexes of one mapped task, which may not overwrite each other's rows.
+    siblings: str | None = None
 
     @property
     def spark(self) -> SparkSession:
@@ -53,41 +59,26 @@ class Writer(ABC):
         """Refuses a destination that cannot be written as asked."""
 
     @abstractmethod
-    def stage(self, frame: DataFrame) -> int:
+    def stage(self, batch: Batch) -> int:
         """Does what can be done unseen, and counts the rows."""
 
     @abstractmethod
-    def publish(self) -> None: ...
+    def publish(self) -> None:
+        """Makes the staged rows visible."""
+
+    def undo(self) -> bool:
+        """Takes back what ``publish`` did, and tells whether the destination is as it was before."""
+        return False
 
     def discard(self) -> None:  # noqa: B027
-        """Removes what was staged."""
+        """Removes what was staged, and with it the means to undo."""
 
-    def writer(self, frame: DataFrame) -> DataFrameWriter:
-        if is_flat(self.sink):
-            nested = [name for name, kind in frame.dtypes if Term("", kind).base_type in ("array", "map", "struct")]
-            frame = (
-                frame.withColumns({name: F.to_json(col(name), _EXACT_TIMES) for name in nested}) if nested else frame
-            )
+    def spark_writer(self, frame: DataFrame) -> DataFrameWriter:
         writer = frame.write.format(self.sink.format) if self.sink.format else frame.write
-        if self.sink.format == "csv" and len(frame.columns) - len(self.sink.partition_by) == 1:
-            # A lone null would be an empty line, which Spark does not write.
-            writer = writer.option("quoteAll", True)
-        writer = writer.options(**_UNCHANGED_VALUES.get(self.sink.format or "", {})).options(**self.sink.options)
-        partitioned = self.sink.partition_by and self.sink.format != "jdbc"
-        return writer.partitionBy(*self.sink.partition_by) if partitioned else writer
+        return writer.options(**self.format.write_options(frame, self.sink)).options(**self.sink.options)
 
     def refusal(self, problem: str) -> SuiteError:
-        return SuiteError(f"{self.role}: {self.sink.label} {problem}")
+        return SuiteError(f"{self.name}: {self.sink.label} {problem}")
 
     def occupied(self) -> SuiteError:
         return self.refusal("holds another run's data; set mode to append or overwrite")
-
-
-class DirectWriter(Writer):
-    """For destinations that commit a write as a whole, or know no staging."""
-
-    frame: DataFrame
-
-    def stage(self, frame: DataFrame) -> int:
-        self.frame = frame
-        return frame.count()

@@ -14,7 +14,8 @@ from pyspark.sql import DataFrame
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.connectors import naming_missing_connector
-from sparkdq_engine.storage.sinks.table import table_details
+from sparkdq_engine.storage.formats import format_of
+from sparkdq_engine.storage.sinks.tables.catalog import table_details
 from sparkdq_engine.suite import Sink
 from sparkdq_engine.suite.model import Place
 
@@ -39,7 +40,7 @@ def _split(uri: str) -> tuple[str, ...]:
 
 def _footprint(session: Session, place: Place) -> _Footprint:
     name = tuple(re.sub(r'[`"\[\]]', "", place.table or "").lower().split("."))
-    if place.format == "jdbc":
+    if format_of(place).is_database:
         database = re.split(r"[?;]", place.option("url") or "")[0].replace("localhost", "127.0.0.1")
         return _Footprint(
             (), database, name if place.table else (), (place.option("query") or place.table or "").lower()

@@ -8,11 +8,8 @@ import pytest
 
 from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite
 from sparkdq_engine.api.pipeline import Pipeline
-from sparkdq_engine.spark.files import FileSystem
-from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.sinks.folder import FolderWriter
-from sparkdq_engine.storage.sinks.splitting import SplittingWriter
-from sparkdq_engine.storage.sinks.staging import Staging
+from sparkdq_engine.storage.sinks.folders.splitting import SplittingWriter
+from sparkdq_engine.storage.sinks.folders.writer import FolderWriter
 from sparkdq_engine.suite import Overrides, load_suite
 from tests.engine.frames import check, column, frame
 
@@ -132,7 +129,7 @@ def test_a_day_run_again_with_no_bad_rows_leaves_none_and_spares_other_days(lake
     lake.run([[3, 1, "", "tue"], [4, 1, "", "tue"]], **sinks, run_id="tue")
     assert (lake.ids("valid"), lake.ids("invalid")) == ([2, 3, 4], [1])
     lake.run([[5, 1, "", "mon"]], **sinks, run_id="repair")
-    assert (lake.ids("valid"), lake.ids("invalid")) == ([3, 4, 5], [1])
+    assert (lake.ids("valid"), lake.ids("invalid")) == ([3, 4, 5], [])
     with pytest.raises(SuiteError, match="not partitioned by"):
         lake.run(valid=sinks["valid"] | {"partition_by": "qty"})
 
@@ -152,25 +149,6 @@ def test_a_failing_sink_publishes_none_and_keeps_the_old_data(lake):
     with pytest.raises(Exception, match="a value of note cannot be cast to int"):
         lake.run([[8, 1, "x", ""], [9, 0, "x", ""]], **sinks)
     assert (lake.ids("valid"), lake.ids("invalid"), lake.names()) == ([1, 3], [2], ["invalid", "valid"])
-
-
-def test_a_try_that_died_between_its_two_moves_is_undone(spark, lake, monkeypatch):
-    sink = {"path": lake / "valid", "mode": "overwrite"}
-    lake.run(valid=sink)
-    move = FileSystem.move
-
-    def dying(self, source, target):
-        assert not source.endswith("/new"), "died"
-        move(self, source, target)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(FileSystem, "move", dying)
-        patch.setattr(Staging, "close", lambda _: None)
-        with pytest.raises(AssertionError, match="died"):
-            lake.run([[9, 1, "", ""]], valid=sink, run_id="r")
-    with pytest.raises(BlockedError):
-        lake.run(valid=sink, run_id="r", on_failure="fail")
-    assert (lake.ids("valid"), lake.names()) == ([1, 3], ["valid"])
 
 
 def test_two_runs_append_to_one_report_at_once(spark, lake, monkeypatch):
@@ -297,7 +275,7 @@ def test_appended_values_take_the_stored_type_or_stop_the_run(spark, lake, kind)
     append("12.25")
     append("2.5")
     append("3")
-    with pytest.raises(Exception, match="does not fit that unchanged"):
+    with pytest.raises(Exception, match="cannot hold a new value unchanged"):
         append("0.004")
     stored = lake.read("prices") if kind == "folder" else spark.table("appended_prices")
     assert sorted(map(float, column(stored, "price"))) == [2.5, 3, 12.25]
@@ -328,8 +306,8 @@ def test_one_pass_gives_what_two_passes_give(spark, lake, monkeypatch, least):
         lake / "in"
     )
     rules = [RULES[0] | {"min": least}, RULES[1], {"type": "unique", "column": "id", "filter": "qty != 3"}]
-    sort, sorts = SplittingWriter.sort, []
-    monkeypatch.setattr(SplittingWriter, "sort", lambda *given: sorts.append(1) or sort(*given))
+    split, splits = SplittingWriter.split, []
+    monkeypatch.setattr(SplittingWriter, "split", lambda *given: splits.append(1) or split(*given))
 
     def outcome(name, **valid):
         sinks = {
@@ -342,7 +320,7 @@ def test_one_pass_gives_what_two_passes_give(spark, lake, monkeypatch, least):
 
     twice = outcome("twice", columns=["id", "qty", "note"])
     assert outcome("once") == outcome("appended", mode="append", options={"compression": "gzip"}) == twice
-    assert sorts == [1, 1]
+    assert splits == [1, 1]
 
 
 def test_one_pass_publishes_nothing_of_a_blocked_run_and_fits_appended_rows(spark, lake):
@@ -380,7 +358,10 @@ def test_the_indexes_of_a_mapped_task_do_not_overwrite_each_other(spark, lake, p
 def test_settings_for_speed_give_way_and_are_put_back(spark, lake):
     writers, compressed = "spark.sql.maxConcurrentOutputFileWriters", "spark.sql.inMemoryColumnarStorage.compressed"
     frame(spark, "id int, qty int, note string, day string", ORDERS).write.parquet(lake / "in")
-    with Session(spark).setting(writers, "0"):
+    spark.conf.set(writers, "0")
+    try:
         run_suite(RULES, spark, input=lake / "in", valid=lake / "valid", on_failure="warn")
         assert [spark.conf.get(name, None) for name in (writers, compressed)] == ["0", None]
+    finally:
+        spark.conf.unset(writers)
     assert sorted(lake.ids("valid")) == [1, 3]

@@ -1,0 +1,12 @@
+"""A table of Spark's catalog, which knows its format."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sparkdq_engine.storage.formats.base import Format
+from sparkdq_engine.storage.reading import read_raw
+from sparkdq_engine.storage.sinks.tables.catalog import CatalogWriter
+
+CATALOG = Format("", read=read_raw, writer=CatalogWriter, takes_tables=True, has_connector=False)
+HIVE = replace(CATALOG, name="hive")

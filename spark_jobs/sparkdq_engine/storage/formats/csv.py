@@ -1,0 +1,77 @@
+"""CSV files."""
+
+from __future__ import annotations
+
+from pyspark.sql import DataFrame, Observation
+from pyspark.sql import functions as F
+
+from sparkdq_engine.checks import sql, values
+from sparkdq_engine.storage.fitting import in_order_of
+from sparkdq_engine.storage.formats.base import Format
+from sparkdq_engine.storage.sinks.encoding import EXACT_TIMES, nested_as_json, with_values
+from sparkdq_engine.storage.sinks.folders.writer import FolderWriter
+from sparkdq_engine.storage.sources.text.csv_reader import read_csv
+from sparkdq_engine.storage.transformations import columns_named
+from sparkdq_engine.suite import Sink
+
+#: By default Spark trims text, and escapes a quote in a way of its own.
+_DIALECT = {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
+#: What a spreadsheet would run, and the apostrophe that stops it, so that the guard can be taken off again.
+_FORMULA = r"\A(?:\s*[=+@-]|[\t\r'])"
+
+
+def _encode(frame: DataFrame, sink: Sink) -> DataFrame:
+    if sink.role == "report":
+        frame = with_values(frame, {name: _without_formula(name) for name, kind in frame.dtypes if kind == "string"})
+    return nested_as_json(frame)
+
+
+def _without_formula(name: str) -> str:
+    value = sql.column(name)
+    is_risky = f"{value} RLIKE {sql.text(_FORMULA)} AND NOT {sql.matches(value, values.NUMBER)}"
+    return f"IF({is_risky}, concat({sql.text(chr(39))}, {value}), {value})"
+
+
+def _has_one_cell(frame: DataFrame, sink: Sink) -> bool:
+    return len(frame.columns) - len(sink.partition_by) == 1
+
+
+def _write_options(frame: DataFrame, sink: Sink) -> dict[str, str]:
+    # A lone null would be an empty line, which Spark does not write.
+    return _DIALECT | EXACT_TIMES | {"quoteAll": str(_has_one_cell(frame, sink))}
+
+
+class CsvWriter(FolderWriter):
+    def fitted(self, frame: DataFrame, file: str) -> DataFrame:
+        if (self.sink.option("header") or "true").lower() != "true":
+            return frame
+        header = self.spark.read.options(**self.format.read_back_options).options(**self.sink.options).csv(file).columns
+        return in_order_of(frame, [*header, *self.sink.partition_by], self.sink.label) if header else frame
+
+    def write(self, frame: DataFrame, folder: str) -> int:
+        """Readers skip a line of bare separators, so rows of only nulls go into a file with every cell quoted."""
+        if _has_one_cell(frame, self.sink):
+            return super().write(frame, folder)
+        partitions = columns_named(frame, self.sink.partition_by)
+        is_blank = sql.all_of(f"{sql.column(name)} IS NULL" for name in frame.columns if name not in partitions)
+        seen = Observation()
+        observed = frame.observe(seen, F.expr("count(*) AS rows"), F.expr(f"count_if({is_blank}) AS blank"))
+        self.spark_writer(observed.where(f"NOT ({is_blank})")).save(folder)
+        rows, blank = seen.get["rows"], seen.get["blank"] or 0
+        if not blank:
+            return int(rows)
+        quoted = Observation()
+        blank_rows = frame.where(is_blank).observe(quoted, F.expr("count(*) AS rows"))
+        self.spark_writer(blank_rows).option("quoteAll", True).save(folder, mode="append")
+        return int(rows - blank + quoted.get["rows"])
+
+
+CSV = Format(
+    "csv",
+    read=read_csv,
+    writer=CsvWriter,
+    encode=_encode,
+    write_options=_write_options,
+    read_back_options=_DIALECT | {"multiLine": "true"},
+    stores_text=True,
+)

@@ -1,0 +1,1 @@
+"""Sinks that commit a write by themselves: tables, databases and other connectors."""
