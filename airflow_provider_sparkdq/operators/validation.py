@@ -23,12 +23,20 @@ from airflow_provider_sparkdq.submission.cluster import DEFAULT_CONN_ID, Cluster
 from airflow_provider_sparkdq.submission.hook import ValidationHook
 from airflow_provider_sparkdq.submission.jdbc import connection_environment
 from airflow_provider_sparkdq.submission.launch import Launch, with_defaults
-from airflow_provider_sparkdq.submission.request import CheckedRequest, check_request, place, plain, run_variables, text
+from airflow_provider_sparkdq.submission.request import (
+    CheckedRequest,
+    as_json,
+    check_request,
+    place,
+    run_variables,
+    text,
+)
 from airflow_provider_sparkdq.submission.result_file import ResultFile
 from airflow_provider_sparkdq.submission.workspace import Workspace
 from sparkdq_engine.errors import SparkDQError, SuiteError
 from sparkdq_engine.launch.bundle import Bundle, write_bundle
 from sparkdq_engine.launch.request import STAGED_FLAG
+from sparkdq_engine.options import RunOptions
 from sparkdq_engine.reporting.text import summary_text
 from sparkdq_engine.results import RunResult
 from sparkdq_engine.suite import Overrides
@@ -65,6 +73,7 @@ class ValidationOperator(SparkSubmitOperator):
         interval. (templated)
     :param now: The clock that rules use. The wall clock by default. (templated)
     :param html: Where the driver writes the run's page. (templated)
+    :param plain: Turns every fast method off, to check an answer.
     :param result_path: Where the result comes back; needed in cluster mode. A folder, or a file that ends in
         ``.json`` and is kept. (templated)
     :param result_conn_id: The connection with which Airflow reads ``result_path``. (templated)
@@ -105,6 +114,7 @@ class ValidationOperator(SparkSubmitOperator):
         variables: Mapping[str, Any] | XComArg | None = None,
         now: str | datetime | None = None,
         html: str | os.PathLike[str] | None = None,
+        plain: bool = False,
         result_path: str | os.PathLike[str] | None = None,
         result_conn_id: str | None = None,
         on_warning_callback: Callback | Sequence[Callback] | None = None,
@@ -126,6 +136,7 @@ class ValidationOperator(SparkSubmitOperator):
         self.variables = variables
         self.now = now
         self.html = html
+        self.plain = plain
         self.result_path = result_path
         self.result_conn_id = result_conn_id
         self.on_warning_callback = on_warning_callback
@@ -180,8 +191,8 @@ class ValidationOperator(SparkSubmitOperator):
     def _validate(self, context: Context, write_only_on: list[str] | None = None) -> RunResult:
         """Run the job once. Raises ``InputMissingError`` when there is nothing to read yet."""
         try:
-            checked = self._checked_request(context)
-            return self._run(replace(checked, request=replace(checked.request, write_only_on=write_only_on)), context)
+            checked = self._checked_request(context, write_only_on)
+            return self._run(checked, context)
         except SuiteError as error:
             raise WrongSuiteError(str(error)) from None
 
@@ -206,7 +217,7 @@ class ValidationOperator(SparkSubmitOperator):
     def _suite_source(self) -> Any:
         return self.suite
 
-    def _checked_request(self, context: Context) -> CheckedRequest:
+    def _checked_request(self, context: Context, write_only_on: list[str] | None) -> CheckedRequest:
         if self._input_was_given and not self.input:
             raise SuiteError("input was given, but came out empty; the suite's own input is not used in its place")
         for argument in ("references", "variables"):
@@ -214,18 +225,17 @@ class ValidationOperator(SparkSubmitOperator):
                 raise SuiteError(f"{argument} must be a dict")
         overrides = Overrides(
             input=place(self.input),
-            references={name: place(each) for name, each in plain(self.references or {}).items()},
+            references={name: place(each) for name, each in as_json(self.references or {}).items()},
             report=place(self.report),
             valid=place(self.valid),
             invalid=place(self.invalid),
             on_failure=text(self.on_failure),
             select=text(self.select),
-            variables={**run_variables(context), **plain(self.variables or {})},
+            variables={**run_variables(context), **as_json(self.variables or {})},
         )
+        options = RunOptions(now=self.now, html=text(self.html), plain=self.plain, write_only_on=write_only_on)
         folder = Path(self.dag.fileloc).parent
-        return check_request(
-            self._suite_source(), overrides, context, dag_folder=folder, now=self.now, html=text(self.html)
-        )
+        return check_request(self._suite_source(), overrides, context, dag_folder=folder, options=options)
 
     def _run(self, checked: CheckedRequest, context: Context) -> RunResult:
         conf = {name: str(value) for name, value in (self.conf or {}).items()}

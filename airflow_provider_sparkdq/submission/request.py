@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from airflow_provider_sparkdq.compat import NOT_MAPPED, map_index
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.launch.request import Request
+from sparkdq_engine.options import RunOptions
 from sparkdq_engine.suite import Overrides, Suite, is_uri, load_suite, suite_text
 from sparkdq_engine.suite.documents import local_path
 from sparkdq_engine.suite.instants import parse_instant
@@ -51,9 +52,12 @@ class CheckedRequest:
 
 
 def check_request(
-    source: Any, overrides: Overrides, context: Context, *, dag_folder: Path, now: Any, html: str | None
+    source: Any, overrides: Overrides, context: Context, *, dag_folder: Path, options: RunOptions
 ) -> CheckedRequest:
-    """Raises ``SuiteError`` for all that is known to be wrong without starting Spark."""
+    """Raises ``SuiteError`` for all that is known to be wrong without starting Spark.
+
+    :param options: what the task sets. The run's id and its place in the history are added here.
+    """
     if isinstance(source, os.PathLike):
         source = str(source)
     suite, folder = None, dag_folder
@@ -68,32 +72,30 @@ def check_request(
         suite = load_suite(source, overrides, folder=folder, early=True)
         suite.require_input()
     logical_date = context.get("logical_date")
-    request = Request(
-        suite=source,
-        overrides=overrides,
-        now=None if now is None else parse_instant(plain(now)).isoformat(),
+    options = replace(
+        options,
+        now=None if options.now is None else parse_instant(as_json(options.now)).isoformat(),
         as_of=logical_date.isoformat() if logical_date else None,
         run_id=_run_id(context, map_index(context)),
-        html=html,
         siblings=None if map_index(context) == NOT_MAPPED else _run_id(context, "*"),
     )
-    return CheckedRequest(request, suite, folder)
+    return CheckedRequest(Request(source, overrides, options), suite, folder)
 
 
 def run_variables(context: Context) -> dict[str, Any]:
     """Those that this run has: one with no logical date has no ``ds``."""
     values: Mapping[str, Any] = context
-    return {name: plain(values[name]) for name in _RUN_VARIABLES if values.get(name) is not None}
+    return {name: as_json(values[name]) for name in _RUN_VARIABLES if values.get(name) is not None}
 
 
-def plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """A rendered value as JSON holds it. Native rendering and XCom hand over dates, paths and lazy sequences."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, Sequence):
-        return [plain(item) for item in value]
+        return [as_json(item) for item in value]
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
@@ -103,7 +105,7 @@ def text(value: Any) -> str | None:
 
 
 def place(value: Any) -> Any:
-    return plain(value) if isinstance(value, Mapping | list) else text(value)
+    return as_json(value) if isinstance(value, Mapping | list) else text(value)
 
 
 def _run_id(context: Context, index: int | str) -> str:

@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from sparkdq_engine import check_funcs as check_funcs
     from sparkdq_engine.api.columns import make_condition as make_condition
     from sparkdq_engine.api.dq_engine import DQEngine as DQEngine
-    from sparkdq_engine.api.pipeline import run_suite as run_suite
-    from sparkdq_engine.api.run import Run as Run
-    from sparkdq_engine.api.run import validate as validate
     from sparkdq_engine.api.serialization import deserialize_checks as deserialize_checks
+    from sparkdq_engine.api.suites import run_suite as run_suite
+    from sparkdq_engine.api.validation import Run as Run
+    from sparkdq_engine.api.validation import validate as validate
     from sparkdq_engine.checks.custom import BaseValidator as BaseValidator
     from sparkdq_engine.checks.custom import register_validator as register_validator
     from sparkdq_engine.checks.user_sql import is_sql_query_safe as is_sql_query_safe
@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "api.columns": ["make_condition"],
     "api.dq_engine": ["DQEngine"],
-    "api.pipeline": ["run_suite"],
-    "api.run": ["Run", "validate"],
+    "api.suites": ["run_suite"],
+    "api.validation": ["Run", "validate"],
     "api.serialization": ["deserialize_checks"],
     "checks.custom": ["BaseValidator", "register_validator"],
     "checks.user_sql": ["is_sql_query_safe"],

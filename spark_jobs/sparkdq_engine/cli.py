@@ -14,6 +14,7 @@ from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.job.outcomes import Exit, complain
 from sparkdq_engine.job.session import prefer_compiled_pyspark
 from sparkdq_engine.launch.request import STAGED_FILE, STAGED_FLAG, STAGED_PACKAGE, Request
+from sparkdq_engine.options import RunOptions
 from sparkdq_engine.suite import Overrides, load_suite
 
 _STATUSES = "exit status: 0 the run may go on; 1 a crash or a missing input; 2 wrong suite or arguments; 3 blocked"
@@ -57,6 +58,7 @@ def _add_run_flags(parser: argparse.ArgumentParser, *, own_spark: bool) -> None:
         parser.add_argument(f"--{sink}", metavar="PATH", help=f"replaces the {sink} sink's path")
     parser.add_argument("--result", metavar="FILE", help="write the result as JSON")
     parser.add_argument("--html", metavar="FILE", help="write the run report as one page")
+    parser.add_argument("--plain", action="store_true", help="turn every fast method off, to check an answer")
     parser.set_defaults(command=_run)
 
 
@@ -106,9 +108,8 @@ def _run(given: argparse.Namespace) -> Exit:
         select=given.select,
         variables=dict(given.var),
     )
-    request = Request(
-        given.suite, overrides, given.now, given.as_of, given.run_id, given.result, given.html, given.remote
-    )
+    options = RunOptions(now=given.now, as_of=given.as_of, run_id=given.run_id, html=given.html, plain=given.plain)
+    request = Request(given.suite, overrides, options, given.result, given.remote)
     return _start(request, dict(getattr(given, "conf", ())))
 
 

@@ -340,4 +340,103 @@ CHECK_FORM = [
     ),
 ]
 
-CASES = TYPE_FORM + CHECK_FORM
+ITEMS = "id int, items array<struct<sku:string,qty:int,cap:int,tags:array<string>>>, stock map<string,struct<n:int>>"
+
+PATHS_AND_NUMBERS = [
+    Case(
+        "a path through an array or map judges every element",
+        ITEMS,
+        [
+            [
+                1,
+                [{"sku": "A1", "qty": 1, "cap": 1, "tags": ["x"]}, {"sku": "B2", "qty": 9, "cap": 9, "tags": []}],
+                {"a": {"n": 1}},
+            ],
+            [
+                2,
+                [{"sku": "A1", "qty": 1, "cap": 5, "tags": ["x", "no"]}, {"qty": 7, "cap": 6, "tags": []}],
+                {"a": {"n": 1}, "b": {"n": -1}},
+            ],
+            [None, [], {}],
+        ],
+        [
+            (check("is_not_null", "items.sku"), ONE),
+            (check("is_not_null", "items[*].sku"), ONE),
+            (rule("not_null", columns=["id", "ITEMS.Sku"]), TWO),
+            (check("regex_match", "items.sku", regex="^[A-Z][0-9]$"), PASS),
+            (check("regex_match", "items.sku", regex="^[A-Z][0-9]$", allow_nulls=False), ONE),
+            (rule("regex", "items[*].sku", pattern="^[A-Z][0-9]$"), ONE),
+            (rule("range", "items.qty", max=8, filter="id = 2"), PASS),
+            (check("is_not_greater_than", "items.qty", limit="items.cap"), ONE),
+            (check("is_in_list", "items.tags[*]", allowed=["x"]), ONE),
+            (rule("missing_count", "items.sku", must_be=0), ONE),
+            (rule("invalid_count", "stock.n", valid_min=0, must_be=0), ONE),
+            (check("is_not_less_than", "stock[*].n", limit=0), ONE),
+            (check("foreign_key", columns=["items.sku"], ref_columns=["sku"], ref_df_name="skus"), PASS),
+            (check("foreign_key", columns=["items.sku"], ref_columns=["sku"], ref_df_name="skus", null_safe=True), ONE),
+            (check("foreign_key", columns=["items.qty"], ref_columns=["n"], ref_df_name="skus"), ONE),
+            (rule("schema", required_columns=["items.sku"]), PASS),
+            (rule("sum", "items.qty", must_be="> 0"), ERROR),
+        ],
+        invalid=2,
+        references={"skus": ("sku string, n int", [["A1", 1], ["B2", 9]])},
+    ),
+    Case(
+        "a null array gives a null value, and names in a path stay text",
+        "`${x}` array<struct<`${y}`:int>>",
+        [[None]],
+        [(rule("not_null", "`${x}`.`${y}`"), ONE), (rule("range", "${x}[*].${y}", min=1), PASS)],
+        invalid=1,
+    ),
+    Case(
+        "numbers of different types are compared with every digit",
+        "fine decimal(38,18), coarse decimal(38,0), big bigint, rough double, small int, single float",
+        [
+            ["1.4", 1, 2**53 + 1, 2**53, 2**24 + 1, 2**24],
+            ["2", 2, 2**60, 2**60, 3, 3],
+            ["5", 10**30, BIG, 2**63, None, 1],
+        ],
+        [
+            (check("is_equal_to", "fine", value="coarse"), TWO),
+            (check("is_not_greater_than", "fine", limit="coarse"), ONE),
+            (check("is_not_greater_than", "coarse", limit="fine"), ONE),
+            (check("is_equal_to", "fine", value="coarse", abs_tolerance=0.3999999999), TWO),
+            (check("is_equal_to", "big", value="rough"), TWO),
+            (check("is_not_greater_than", "big", limit="rough"), ONE),
+            (check("is_equal_to", "small", value="single"), ONE),
+            (check("foreign_key", columns=["fine"], ref_columns=["coarse"], ref_df_name="other"), TWO),
+            (check("foreign_key", columns=["big"], ref_columns=["rough"], ref_df_name="other"), TWO),
+            (check("compare_datasets", columns=["small"], ref_columns=["small"], ref_df_name="other"), TWO),
+        ],
+        invalid=2,
+        references={"other": ("coarse decimal(38,18), rough double, small int", [[1, 2**53, 0], [2, 2**60, 3]])},
+    ),
+    Case(
+        "a decimal key is not rounded to meet a whole one",
+        "fine decimal(38,18), tenth decimal(38,18)",
+        [["1.4", "0.1"], ["1", "0.100000000000000001"]],
+        [
+            (check("foreign_key", columns=["fine"], ref_columns=["coarse"], ref_df_name="other"), ONE),
+            (check("foreign_key", columns=["tenth"], ref_columns=["rough"], ref_df_name="other"), ONE),
+        ],
+        invalid=2,
+        references={"other": ("coarse decimal(38,0), rough double", [[1, 0.1], [10**30, 7]])},
+    ),
+    Case(
+        "text beyond a decimal's digits gives its number, or says what does not fit",
+        "tiny string, huge string, long string, zero int",
+        [["1e-20", "1.5e+25", "0.10000000000000000001", 0], ["2.5e-19", "3", "0.1", 0]],
+        [
+            (rule("min", "tiny", must_be="> 0"), ("pass", 0, 1e-20)),
+            (rule("max", "huge", must_be="> 1e25"), ("pass", 0, 15 * 10**24)),
+            (rule("sum", "tiny", must_be="> 2.5e-19"), PASS),
+            (rule("max", "long", must_be="<= 0.1"), ERROR),
+            (rule("min", "tiny", must_be="> 0", group_by="zero"), ERROR),
+            (check("is_not_equal_to", "zero", value="tiny"), PASS),
+            (check("is_not_greater_than", "zero", limit="huge"), PASS),
+        ],
+        invalid=0,
+    ),
+]
+
+CASES = TYPE_FORM + CHECK_FORM + PATHS_AND_NUMBERS

@@ -64,8 +64,13 @@ def test_overrides_are_templated_and_the_run_gives_variables(dag, scripted_spark
     assert (overrides["select"], overrides["input"], overrides["on_failure"]) == ("b", "/in/2025-03-01.json", "warn")
     assert (overrides["references"], overrides["report"]) == ({"old": {"path": "/old/20250301"}}, f"{tmp_path}/report")
     assert overrides["variables"].items() >= {"ds": "2025-03-01", "region": "eu", "ts": "mine"}.items()
-    assert overrides["variables"]["data_interval_end"] == request["now"] == request["as_of"] == DAY.isoformat()
-    assert request["run_id"] == f"{dag.dag_id}/check/-1/{run.dag_run.run_id}"
+    assert (
+        overrides["variables"]["data_interval_end"]
+        == request["options"]["now"]
+        == request["options"]["as_of"]
+        == DAY.isoformat()
+    )
+    assert request["options"]["run_id"] == f"{dag.dag_id}/check/-1/{run.dag_run.run_id}"
 
 
 def test_native_rendering_changes_no_text(airflow_database, scripted_spark, tmp_path):
@@ -81,7 +86,7 @@ def test_native_rendering_changes_no_text(airflow_database, scripted_spark, tmp_
     overrides = call["request"]["overrides"]
     assert (overrides["input"], call["environment"]["THREADS"]) == ("20250301", "3")
     assert overrides["variables"].items() >= {"version": "1.10", "least": 3, "day": "2025-03-01"}.items()
-    assert call["request"]["now"] == (DAY + timedelta(hours=6)).isoformat()
+    assert call["request"]["options"]["now"] == (DAY + timedelta(hours=6)).isoformat()
 
 
 @airflow_3_only
@@ -90,7 +95,7 @@ def test_a_run_with_no_logical_date_has_no_ds(dag, scripted_spark):
     check("needs_ds", suite={"input": "/in/{{ ds }}.csv", "validations": {"rules": [NOT_NULL_QTY]}}, input=None)
     run = run_dag(dag, logical_date=None)
     (request,) = scripted_spark.requests
-    assert (request["as_of"], list(request["overrides"]["variables"])) == (None, ["run_id"])
+    assert (request["options"]["as_of"], list(request["overrides"]["variables"])) == (None, ["run_id"])
     assert "ds" in run.error("needs_ds")
 
 
@@ -104,9 +109,11 @@ def test_each_map_index_has_its_own_run_id_and_failed_ones_trigger_no_asset(dag,
     table.expand(path=["/in/a", "/in/b"])
     ValidationOperator.partial(task_id="mapped", suite=[NOT_NULL_QTY], outlets=[Asset("mapped")]).expand(input=["/c"])
     assert set(run_dag(dag).states.values()) == {"success"}
-    by_input = {each["overrides"]["input"]: each["run_id"].split("/")[1:3] for each in scripted_spark.requests}
+    by_input = {
+        each["overrides"]["input"]: each["options"]["run_id"].split("/")[1:3] for each in scripted_spark.requests
+    }
     assert by_input == {"/in/a": ["table.check", "0"], "/in/b": ["table.check", "1"], "/c": ["mapped", "0"]}
-    siblings = {each["overrides"]["input"]: each["siblings"] for each in scripted_spark.requests}
+    siblings = {each["overrides"]["input"]: each["options"]["siblings"] for each in scripted_spark.requests}
     assert siblings["/in/a"] == siblings["/in/b"] != siblings["/c"]
     assert not asset_events(dag)
 
@@ -115,7 +122,7 @@ def test_each_map_index_has_its_own_run_id_and_failed_ones_trigger_no_asset(dag,
 def test_each_turn_of_a_loop_has_its_own_run_id(dag, scripted_spark):
     task_group(group_id="batch")(lambda: check()).loop(max_iterations=2)
     run_dag(dag)
-    assert len({request["run_id"] for request in scripted_spark.requests}) == 2
+    assert len({request["options"]["run_id"] for request in scripted_spark.requests}) == 2
 
 
 def test_a_retry_submits_afresh_under_the_same_run_id(dag, scripted_spark):
@@ -123,7 +130,7 @@ def test_a_retry_submits_afresh_under_the_same_run_id(dag, scripted_spark):
     check(retries=1, py_files="/lib/mine.zip")
     assert run_dag(dag).states == {"check": "success"}
     first, second = scripted_spark.requests
-    assert first["run_id"] == second["run_id"] and first["attempt"] != second["attempt"]
+    assert first["options"]["run_id"] == second["options"]["run_id"] and first["attempt"] != second["attempt"]
     assert option(scripted_spark.calls[1], "--py-files")[0].split(",")[1:] == ["/lib/mine.zip"]
 
 

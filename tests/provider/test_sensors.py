@@ -56,7 +56,7 @@ def test_each_poke_is_a_fresh_submission_until_the_severity_is_acceptable(dag, s
     warnings = []
     routed(wait(mode=mode, on_warning_callback=warnings.append, outlets=[Asset(mode)]))
     assert run_dag(dag).in_state("success") == {"wait", "route", "notify"}
-    assert [request["write_only_on"] for request in scripted_spark.requests] == [["pass", "warn"]] * 3
+    assert [request["options"]["write_only_on"] for request in scripted_spark.requests] == [["pass", "warn"]] * 3
     assert len({request["attempt"] for request in scripted_spark.requests}) == 3
     assert "," not in option(scripted_spark.calls[-1], "--py-files")[0]
     assert (len(warnings), asset_events(dag)[mode]["severity"]) == (1, "warn")

@@ -12,7 +12,7 @@ from sparkdq_engine.suite import load_rules
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from sparkdq_engine.api.run import Run
+    from sparkdq_engine.api.validation import Run
     from sparkdq_engine.suite.classes import DQRule
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -91,6 +91,6 @@ class DQEngine:
 def _run(
     df: DataFrame, checks: Sequence[Any], functions: Functions | None, references: Mapping[str, DataFrame] | None
 ) -> Run:
-    from sparkdq_engine.api.run import Run
+    from sparkdq_engine.api.validation import Run
 
     return Run(df, load_rules(checks, references or {}, functions), references or {})

@@ -1,10 +1,9 @@
-"""What a check hands to the executor: what to measure, how to judge it, and which rows are to blame."""
+"""What a check hands to the executor: what to measure, how to judge it, and which rows offend."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from fractions import Fraction
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sparkdq_engine.checks.sql import Term
@@ -23,19 +22,10 @@ class Aggregate:
 
 
 @dataclass(frozen=True)
-class Bounds:
-    column: str
-    low: Fraction | None
-    high: Fraction | None
-
-
-@dataclass(frozen=True)
 class Count:
     """The number of rows for which a predicate is true."""
 
     predicate: str
-    #: Set when the predicate means just "outside these", so that a column's known ends can settle it.
-    outside: Bounds | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -60,6 +50,15 @@ class Repeats:
     key: Key
 
 
+@dataclass(frozen=True)
+class GroupSum:
+    """The sum, over the groups of the rows in scope, of an aggregate. Those with the same keys share one shuffle."""
+
+    keys: tuple[Term, ...]
+    scope: str
+    sql: str
+
+
 @dataclass(frozen=True, eq=False)
 class FirstRows:
     """The first few rows of a frame that the check derived."""
@@ -75,7 +74,7 @@ class Call:
     function: Callable[[], object]
 
 
-Measurement: TypeAlias = Aggregate | Count | Distinct | Repeats | FirstRows | Call
+Measurement: TypeAlias = Aggregate | Count | Distinct | Repeats | GroupSum | FirstRows | Call
 Measured: TypeAlias = Mapping[Measurement, Any]
 
 
@@ -87,8 +86,12 @@ class Verdict:
     metric: MetricValue | None = None
     failed_count: int = 0
     failed_groups: int | None = None
-    #: What to say in place of the assessment's ``required``; empty to say nothing more.
+    #: What to say in place of the assessment's ``required``.
     required: str | None = None
+    #: Whether ``found`` is the whole message.
+    is_whole_message: bool = False
+    #: Whether ``found`` has text from the suite or from a user's code, in which there can be a secret.
+    quotes_user: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,11 +106,10 @@ class Offenders:
     #: An expression for the reason, when it differs from row to row.
     reason_sql: str | None = None
     only_if_broken: bool = False
-    outside: Bounds | None = None
 
     @property
     def count(self) -> Measurement:
-        return self.counter or Count(self.predicate, self.outside)
+        return self.counter or Count(self.predicate)
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,8 @@ class Assessment:
     #: Plain Python. Without one, a single offending row breaks the rule.
     judge: Callable[[Measured], Verdict] | None = None
     offenders: Offenders | None = None
+    #: Whether ``required`` reads on from the columns' names, as in "id must not be null".
+    is_about_columns: bool = False
     #: The rows that a query found, for the rule's own sink.
     failed_rows: DataFrame | None = None
 

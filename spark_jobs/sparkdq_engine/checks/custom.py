@@ -68,7 +68,14 @@ def assess_validator(validator: type[BaseValidator], name: str, rows: Rows, para
         if not isinstance(result, ValidationResult):
             raise RuleError(f"the validator must return a ValidationResult, but returned {type(result).__name__}")
         metric = values.point(result.metric_value)
-        return Verdict(result.severity, str(result.message or ""), metric, int(result.failed_count), required="")
+        return Verdict(
+            result.severity,
+            str(result.message or ""),
+            metric,
+            int(result.failed_count),
+            is_whole_message=True,
+            quotes_user=True,
+        )
 
     return Assessment(f"must pass {name}", (call,), judge)
 

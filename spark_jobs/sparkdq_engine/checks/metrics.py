@@ -25,6 +25,7 @@ from sparkdq_engine.checks.rows import Rows, key_names
 from sparkdq_engine.checks.sql import INTEGER_BITS, Term
 from sparkdq_engine.checks.thresholds import Threshold
 from sparkdq_engine.checks.values import MetricValue, Point
+from sparkdq_engine.errors import RuleError
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -42,27 +43,35 @@ _EMPTY = NoValue("no value, as there are no values in scope, or too few")
 
 
 @dataclass(frozen=True)
+class GroupValue:
+    """A metric in one group, as SQL aggregates that pass over the rows out of scope."""
+
+    value: Term
+    #: For a ratio, its divisor.
+    per: str | None = None
+    offending_rows: str = "0"
+
+    def meets(self, threshold: Threshold) -> str:
+        """A group without a value does not."""
+
+        def compare(op: str, bound: Point) -> str:
+            if self.per and isinstance(bound, Fraction):
+                # Multiplying out keeps the comparison exact.
+                return f"{widened(self.value)} {op} {number_literal(bound)} * CAST({self.per} AS DECIMAL(15,0))"
+            return comparisons.compare(replace(self.value, name="the metric"), op, bound)
+
+        return f"coalesce({threshold.as_sql(compare)}, false)"
+
+
+@dataclass(frozen=True)
 class Metric:
     measurements: tuple[Measurement, ...]
     read: Callable[[Measured], MetricValue | NoValue]
-    #: One row a group, with its ``value``. A ratio has a divisor ``per``, and ``blamed`` counts offending rows.
-    by_group: Callable[[Sequence[Term]], DataFrame]
+    #: Takes the keys of the groups.
+    by_group: Callable[[Sequence[Term]], GroupValue]
     describe: Callable[[Any], str] = values.readable
-    blamed: Callable[[Measured], int] = lambda _: 0
+    offending_rows: Callable[[Measured], int] = lambda _: 0
     offenders: Offenders | None = None
-
-
-def holds_in_group(groups: DataFrame, threshold: Threshold) -> str:
-    """Whether a row of ``Metric.by_group`` meets the threshold. A group without a value does not."""
-    value = Term("value", groups.schema["value"].dataType.simpleString(), "the metric")
-
-    def compare(op: str, bound: Point) -> str:
-        if "per" in groups.columns and isinstance(bound, Fraction):
-            # Multiplying out keeps the comparison exact.
-            return f"{widened(value)} {op} {number_literal(bound)} * CAST(per AS DECIMAL(15,0))"
-        return comparisons.compare(value, op, bound)
-
-    return f"coalesce({threshold.as_sql(compare)}, false)"
 
 
 def portable(term: Term) -> str:
@@ -72,7 +81,7 @@ def portable(term: Term) -> str:
     return f"CAST({term} AS STRING)" if term.is_instant or term.type == "float" else term.sql
 
 
-def reading(value: Any, term: Term) -> MetricValue | NoValue:
+def from_portable(value: Any, term: Term) -> MetricValue | NoValue:
     """The inverse of ``portable``."""
     if value is None:
         return _EMPTY
@@ -85,52 +94,48 @@ def reading(value: Any, term: Term) -> MetricValue | NoValue:
     return NoValue("NaN, as a value in scope is NaN") if math.isnan(float(value)) else float(value)
 
 
-def _of_aggregate(rows: Rows, term: Term) -> Metric:
+def _of_aggregate(term: Term) -> Metric:
     measurement = Aggregate(portable(term))
     return Metric(
-        (measurement,),
-        lambda measured: reading(measured[measurement], term),
-        lambda keys: rows.groups(keys, {"value": term.sql}),
+        (measurement,), lambda measured: from_portable(measured[measurement], term), lambda _: GroupValue(term)
     )
 
 
 def count(rows: Rows, predicate: str = "true") -> Metric:
     counter = Count(rows.within(predicate))
-    return Metric(
-        (counter,),
-        lambda measured: Fraction(measured[counter]),
-        lambda keys: rows.groups(keys, {"value": f"count_if({predicate})"}),
-    )
+    in_group = GroupValue(Term(f"count_if({counter.predicate})", "bigint"))
+    return Metric((counter,), lambda measured: Fraction(measured[counter]), lambda _: in_group)
 
 
 def offending(rows: Rows, predicate: str, adjective: str, reason: str) -> Metric:
     """The number of rows for which the predicate is true. They are flagged, whatever the threshold says."""
     offenders = Offenders(rows.within(predicate), reason=reason)
+    in_group = f"count_if({offenders.predicate})"
     return replace(
         count(rows, predicate),
-        by_group=lambda keys: rows.groups(keys, dict.fromkeys(("value", "blamed"), f"count_if({predicate})")),
+        by_group=lambda _: GroupValue(Term(in_group, "bigint"), offending_rows=in_group),
         describe=lambda value: f"{values.counted(int(value))} {adjective}",
-        blamed=lambda measured: int(measured[offenders.count]),
+        offending_rows=lambda measured: int(measured[offenders.count]),
         offenders=offenders,
     )
 
 
-def _distinct_sql(terms: Sequence[Term]) -> str:
-    return f"count(DISTINCT struct({', '.join(f'{term} AS c{index}' for index, term in enumerate(terms))}))"
+def _distinct_in_group(key: Key) -> str:
+    fields = ", ".join(f"{term} AS c{index}" for index, term in enumerate(key.terms))
+    return f"count(DISTINCT {sql.only_if(key.scope, f'struct({fields})')})"
 
 
 def key_of(rows: Rows, terms: Sequence[Term], *, skip_nulls: bool = False) -> Key:
     present = sql.all_of(f"{term} IS NOT NULL" for term in terms) if skip_nulls else "true"
-    return Key(tuple(replace(sql.groupable(term), name="") for term in terms), rows.within(present))
+    return Key(rows.group_keys(terms), rows.within(present))
 
 
 def distinct(rows: Rows, terms: Sequence[Term], *, skip_nulls: bool = False) -> Metric:
     key = key_of(rows, terms, skip_nulls=skip_nulls)
-    in_group = f"count(DISTINCT {key.terms[0]})" if skip_nulls else _distinct_sql(key.terms)
     return Metric(
         (Distinct(key),),
         lambda measured: Fraction(measured[Distinct(key)]),
-        lambda keys: rows.groups(keys, {"value": in_group}),
+        lambda _: GroupValue(Term(_distinct_in_group(key), "bigint")),
         describe=lambda value: values.counted(int(value), "distinct value"),
     )
 
@@ -142,58 +147,80 @@ def surplus(rows: Rows, terms: Sequence[Term]) -> Metric:
     def extra(measured: Measured) -> int:
         return int(measured[rows.count] - measured[Distinct(key)])
 
-    in_group = dict.fromkeys(("value", "blamed"), f"count(*) - {_distinct_sql(key.terms)}")
+    in_group = f"({rows.group_size} - {_distinct_in_group(key)})"
     return Metric(
         (rows.count, Distinct(key)),
         lambda measured: Fraction(extra(measured)),
-        lambda keys: rows.groups(keys, in_group),
+        lambda _: GroupValue(Term(in_group, "bigint"), offending_rows=in_group),
         describe=lambda value: values.counted(int(value), "duplicate"),
-        blamed=extra,
+        offending_rows=extra,
     )
 
 
 def as_percent(rows: Rows, metric: Metric, adjective: str) -> Metric:
-    """A metric that counts blamed rows, as a percentage of all rows in scope."""
+    """A metric that counts offending rows, as a percentage of all rows in scope."""
 
-    def by_group(keys: Sequence[Term]) -> DataFrame:
-        groups = metric.by_group(keys)
-        return groups.selectExpr(*key_names(len(keys)), "100 * value AS value", "size AS per", "blamed", "size")
+    def by_group(keys: Sequence[Term]) -> GroupValue:
+        group = metric.by_group(keys)
+        return replace(group, value=Term(f"(100 * {group.value})", "bigint"), per=rows.group_size)
 
     return replace(
         metric,
         measurements=(*metric.measurements, rows.count),
-        read=lambda measured: Fraction(100 * metric.blamed(measured), measured[rows.count] or 1),
+        read=lambda measured: Fraction(100 * metric.offending_rows(measured), measured[rows.count] or 1),
         by_group=by_group,
         describe=lambda value: f"{values.percent(value)} {adjective}",
     )
 
 
-def _readable(rows: Rows, term: Term, typed: Term, build: Callable[[Term], Metric]) -> Metric:
-    """Builds a metric over text that is read as numbers or dates. Text that is neither leaves it without a value."""
-    metric = build(typed)
-    if typed is term:
-        return metric
-    unreadable = f"{term} IS NOT NULL AND {typed} IS NULL"
-    counter = Count(rows.within(unreadable))
+def _unless_unreadable(rows: Rows, text: Term, typed: Term, metric: Metric) -> Metric:
+    """Text that cannot be read as ``typed``, a number or a date, leaves a metric over it without a value."""
+    unreadable = Count(rows.within(f"{text} IS NOT NULL AND {typed} IS NULL"))
     noun = "date" if typed.is_instant else "number"
 
     def read(measured: Measured) -> MetricValue | NoValue:
-        if measured[counter]:
-            return NoValue(f"no value, as the text in {values.counted(measured[counter])} is not a {noun}")
+        if measured[unreadable]:
+            return NoValue(f"no value, as the text in {values.counted(measured[unreadable])} is not a {noun}")
         return metric.read(measured)
 
-    def by_group(keys: Sequence[Term]) -> DataFrame:
-        groups, names = metric.by_group(keys), key_names(len(keys))
-        spoilt = rows.groups(keys, {"spoilt": f"count_if({unreadable})"})
-        others = {name: f"max({name})" for name in groups.columns if name not in names}
-        merged = groups.unionByName(spoilt, allowMissingColumns=True)
-        return rows.aggregate(merged, names, others | {"value": "IF(max(spoilt) = 0, max(value), NULL)"})
+    def by_group(keys: Sequence[Term]) -> GroupValue:
+        group = metric.by_group(keys)
+        value = sql.only_if(f"count_if({unreadable.predicate}) = 0", group.value)
+        return replace(group, value=Term(value, group.value.type))
 
-    return replace(metric, measurements=(*metric.measurements, counter), read=read, by_group=by_group)
+    return replace(metric, measurements=(*metric.measurements, unreadable), read=read, by_group=by_group)
 
 
-def over_numbers(rows: Rows, term: Term, build: Callable[[Term], Metric]) -> Metric:
-    return _readable(rows, term, comparisons.as_number(term), build)
+def _over_instants(rows: Rows, term: Term, build: Callable[[Term], Metric]) -> Metric:
+    typed = comparisons.as_instant(term)
+    return build(term) if typed is term else _unless_unreadable(rows, term, typed, build(typed))
+
+
+def _over_decimals(rows: Rows, term: Term, build: Callable[[Term], Metric]) -> Metric:
+    """Text is read as decimals, and a number that they cannot hold is the rule's error."""
+    typed = comparisons.as_number(term, or_stop=True)
+    return build(term) if typed is term else _unless_unreadable(rows, term, typed, build(typed))
+
+
+def _over_numbers(rows: Rows, term: Term, build: Callable[[Term], Metric]) -> Metric:
+    """Text is read as decimals. If it has numbers such as ``1e-20``, and none too long for that, as doubles."""
+    if term.family != "text":
+        return _over_decimals(rows, term, build)
+    double = comparisons.as_double(term)
+    exact, rough = build(comparisons.as_number(term)), build(double)
+    digits = f"btrim(regexp_replace({term}, {sql.text('[eE].*|[^0-9]')}, ''), '0')"
+    overflows = f"abs({double}) = double('Infinity') OR ({double} = 0 AND {digits} != '')"
+    beyond_decimal = Count(rows.within(comparisons.beyond_decimal(term)))
+    beyond_double = Count(rows.within(f"length({digits}) > 17 OR {overflows}"))
+
+    def read(measured: Measured) -> MetricValue | NoValue:
+        if measured[beyond_decimal] and measured[beyond_double]:
+            raise RuleError(comparisons.too_many_digits(term))
+        return (rough if measured[beyond_decimal] else exact).read(measured)
+
+    measurements = (*exact.measurements, *rough.measurements, beyond_decimal, beyond_double)
+    in_group = build(comparisons.as_number(term, or_stop=True)).by_group
+    return _unless_unreadable(rows, term, double, Metric(measurements, read, in_group))
 
 
 def extreme(rows: Rows, function: str, term: Term, *, of_dates: bool = False) -> Metric:
@@ -205,11 +232,9 @@ def extreme(rows: Rows, function: str, term: Term, *, of_dates: bool = False) ->
         if typed.family == "float" and function == "min":
             # NaN sorts above every number, so the minimum alone would hide it.
             aggregate = f"IF(isnan(max({value})), max({value}), {aggregate})"
-        return _of_aggregate(rows, Term(aggregate, typed.type))
+        return _of_aggregate(Term(aggregate, typed.type))
 
-    if term.is_instant or of_dates:
-        return _readable(rows, term, comparisons.as_instant(term), build)
-    return over_numbers(rows, term, build)
+    return (_over_instants if term.is_instant or of_dates else _over_numbers)(rows, term, build)
 
 
 def _pieces(term: Term) -> list[tuple[str, int]]:
@@ -242,21 +267,22 @@ def total(rows: Rows, term: Term, *, mean: bool = False) -> Metric:
             whole = sum((Fraction(measured[piece]) * weight for piece, weight in sums.items()), Fraction())
             return whole / int(measured[present]) if mean else whole
 
-        in_group = {"value": f"try_sum({widened(typed)})"} | ({"per": f"count({typed})"} if mean else {})
-        return Metric((*sums, present) if mean else tuple(sums), read, lambda keys: rows.groups(keys, in_group))
+        sum_type = f"decimal(38,{typed.digits[1]})"
+        group_sum = Term(f"CAST(try_sum({sql.only_if(rows.scope, widened(typed))}) AS {sum_type})", sum_type)
+        in_group = GroupValue(group_sum, per=f"count_if({present.predicate})" if mean else None)
+        return Metric((*sums, present) if mean else tuple(sums), read, lambda _: in_group)
 
-    return over_numbers(rows, term, build)
+    return _over_numbers(rows, term, build)
 
 
 def spark_aggregate(rows: Rows, function: str, term: Term, result_type: str) -> Metric:
-    # Spark sums floats as doubles, which would turn 0.3 into 0.30000001192092896.
-    value = f"CAST(CAST({term} AS STRING) AS DOUBLE)" if term.type == "float" else term.sql
-    return _of_aggregate(rows, Term(f"{function}({sql.only_if(rows.scope, value)})", result_type))
+    value = comparisons.as_double(term) if term.type == "float" else term
+    return _of_aggregate(Term(f"{function}({sql.only_if(rows.scope, value)})", result_type))
 
 
 def statistic(rows: Rows, function: str, term: Term) -> Metric:
     """A floating-point aggregate such as ``stddev``."""
-    return over_numbers(rows, term, lambda typed: spark_aggregate(rows, function, typed, "double"))
+    return _over_numbers(rows, term, lambda typed: spark_aggregate(rows, function, typed, "double"))
 
 
 def percentile_of(rows: Rows, frame: DataFrame, keys: Sequence[str], share: Fraction) -> DataFrame:
@@ -266,7 +292,7 @@ def percentile_of(rows: Rows, frame: DataFrame, keys: Sequence[str], share: Frac
     """
     term = Term("v", frame.schema["v"].dataType.simpleString())
     partition = f"PARTITION BY {', '.join(keys)}" if keys else ""
-    tallies = rows.aggregate(frame, [*keys, "v"], {"n": "count(v)", "size": "count(*)"})
+    tallies = rows.aggregate(frame, [*keys, "v"], {"n": "count(v)"})
     ranked = tallies.selectExpr(
         "*",
         f"sum(n) OVER ({partition} ORDER BY v ROWS UNBOUNDED PRECEDING) AS upto",
@@ -276,21 +302,28 @@ def percentile_of(rows: Rows, frame: DataFrame, keys: Sequence[str], share: Frac
     value = f"IF({low} = {high}, {low}, {low} + ({high} - {low}) * pmod(max(position), 1BD))"
     if term.family == "float":
         value = f"CAST(IF(isnan(max(v)), max(v), {value}) AS {term.type})"
-    return rows.aggregate(ranked, keys, {"value": value, "size": "sum(size)"})
+    return rows.aggregate(ranked, keys, {"value": value})
 
 
 def percentile(rows: Rows, term: Term, share: Fraction) -> Metric:
     def build(typed: Term) -> Metric:
-        def by_group(keys: Sequence[Term]) -> DataFrame:
+        def percentiles(keys: Sequence[Term]) -> DataFrame:
             names = key_names(len(keys))
-            frame = rows.frame({**dict(zip(names, keys, strict=True)), "v": typed})
+            frame = rows.frame({**dict(zip(names, map(sql.groupable, keys), strict=True)), "v": typed})
             return percentile_of(rows, frame, names, share)
 
-        result = Term("value", typed.type if typed.family == "float" else "decimal")
-        query = FirstRows(by_group([]).selectExpr(portable(result)))
-        return Metric((query,), lambda measured: reading(measured[query][0][0], result), by_group)
+        def by_group(keys: Sequence[Term]) -> GroupValue:
+            # No aggregate function is exact, so each row is given its group's percentile.
+            frame = percentiles(keys)
+            return GroupValue(
+                Term(f"max({rows.lookup(frame, keys)}.value)", frame.schema["value"].dataType.simpleString())
+            )
 
-    return over_numbers(rows, term, build)
+        result = Term("value", typed.type if typed.family == "float" else "decimal")
+        query = FirstRows(percentiles([]).selectExpr(portable(result)))
+        return Metric((query,), lambda measured: from_portable(measured[query][0][0], result), by_group)
+
+    return _over_decimals(rows, term, build)
 
 
 def age(rows: Rows, term: Term, now: datetime) -> Metric:
@@ -299,9 +332,9 @@ def age(rows: Rows, term: Term, now: datetime) -> Metric:
     def build(typed: Term) -> Metric:
         newest = f"unix_micros(CAST(max({sql.only_if(rows.scope, typed)}) AS TIMESTAMP))"
         micros = f"CAST(unix_micros({sql.timestamp(now)}) AS DECIMAL(20,0)) - {newest}"
-        return _of_aggregate(rows, Term(f"({micros}) * 0.000001BD", "decimal(28,6)"))
+        return _of_aggregate(Term(f"({micros}) * 0.000001BD", "decimal(28,6)"))
 
-    metric = _readable(rows, term, comparisons.as_instant(term), build)
+    metric = _over_instants(rows, term, build)
     return replace(
         metric,
         describe=lambda seconds: (

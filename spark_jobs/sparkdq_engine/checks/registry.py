@@ -80,6 +80,11 @@ class Check:
         return " ".join((self.function.__doc__ or "").split())
 
     def assess(self, rows: Rows, arguments: Arguments) -> Assessment:
+        if self.level == "row":
+            return rows.for_each_element(lambda: self._assess(rows, arguments))
+        return self._assess(rows, arguments)
+
+    def _assess(self, rows: Rows, arguments: Arguments) -> Assessment:
         own = {name: value for name, value in arguments.items() if name not in self._finishing}
         allow_nulls = own.pop("allow_nulls", True) if own.keys() & set(_SUBJECTS) else True
         outcome = self.function(rows, **own)

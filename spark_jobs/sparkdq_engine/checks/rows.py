@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from sparkdq_engine.checks import sql
-from sparkdq_engine.checks.assessment import Assessment, Count, Key, Offenders
+from sparkdq_engine.checks.assessment import Assessment, Count, GroupSum, Key, Offenders
 from sparkdq_engine.checks.sql import Term
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class Rows(ABC):
     now: datetime
     #: The rule's metric in earlier runs, for ``compare_to``.
     earlier: Sequence[Fraction]
+    #: Whether the fast methods are turned off.
+    plain: bool
 
     @property
     @abstractmethod
@@ -52,11 +54,26 @@ class Rows(ABC):
 
     @abstractmethod
     def find(self, name: str) -> Term | None:
-        """The column or struct field of that name."""
+        """The column of that name, or the field at that path."""
 
     @abstractmethod
-    def column(self, name: str | Column) -> Term:
-        """Like ``find``, but in check form also an expression; raises ``RuleError`` when there is none."""
+    def has_column(self, name: str) -> bool:
+        """Like ``find``, but false for a declared JSON key that no record has."""
+
+    @abstractmethod
+    def column(self, name: str | Column, *, elements: bool = False) -> Term:
+        """Like ``find``, but in check form also an expression; raises ``RuleError`` when there is none.
+
+        :param elements: take a path through an array too. The caller then closes the term's ``loops``.
+        """
+
+    @abstractmethod
+    def key(self, name: str | Column, *, elements: bool = False) -> Term:
+        """A ``column`` that identifies rows, which the sinks therefore get as the file spelt it."""
+
+    @abstractmethod
+    def for_each_element(self, assess: Callable[[], Assessment]) -> Assessment:
+        """Runs a check about single values. At a path through an array, a row offends if any element does."""
 
     @abstractmethod
     def as_column(self, name: str) -> Column:
@@ -90,6 +107,10 @@ class Rows(ABC):
         """
 
     @abstractmethod
+    def in_group_where(self, keys: Sequence[Term], condition: str) -> str:
+        """Whether the row is in scope, and its group meets a condition on aggregates."""
+
+    @abstractmethod
     def repeated(self, key: Key) -> str:
         """Whether another row has this row's key."""
 
@@ -111,9 +132,30 @@ class Rows(ABC):
     def count(self) -> Count:
         return Count(self.scope)
 
+    def any_value(self, names: Sequence[str | Column], offends: Callable[[Term], str]) -> str:
+        """Whether the value of any of the columns offends, or any element at a path through an array."""
+        terms = [self.column(name, elements=True) for name in names]
+        return sql.any_of(sql.any_element(term.loops, offends(term)) for term in terms)
+
+    def over_groups(self, keys: Sequence[Term], condition: str = "true", amount: str = "1") -> GroupSum:
+        """The sum of an amount over the groups that meet a condition; by default, their number.
+
+        Both are aggregates that pass over the rows out of scope, since other rules' rows share the groups.
+        """
+        each = f"IF({self.group_size} > 0 AND {condition}, {amount}, 0)"
+        return GroupSum(self.group_keys(keys), self.scope, each)
+
+    def group_keys(self, keys: Sequence[Term]) -> tuple[Term, ...]:
+        """The same for every rule that groups by these columns, however it spells them."""
+        return tuple(replace(sql.groupable(key), name="") for key in keys)
+
+    @property
+    def group_size(self) -> str:
+        return f"count_if({self.scope})"
+
     def reject(self, predicate: str, required: str) -> Assessment:
         """A rule that is broken by each row for which the predicate is true."""
-        return Assessment(required, offenders=Offenders(self.within(predicate)))
+        return Assessment(required, offenders=Offenders(self.within(predicate)), is_about_columns=True)
 
     def demand(self, predicate: str, required: str) -> Assessment:
         """A rule that is broken by each row for which the predicate is false."""

@@ -32,12 +32,28 @@ _PLAIN_TEXT = re.compile(r"[ !#%&(-\[\]-~]*")
 
 
 @dataclass(frozen=True)
+class Loop:
+    """A lambda's argument that stands for each element of an array in turn."""
+
+    element: str
+    array: str
+
+
+@dataclass(frozen=True)
 class Term:
-    """An expression with its type, as Spark's ``simpleString`` spells it."""
+    """An expression with its type, as Spark's ``simpleString`` spells it, and what is known of where it comes from."""
 
     sql: str
     type: str
     name: str = ""
+    #: Whether it is one of the input's columns or a field of one, and so the same in every pass.
+    is_column: bool = False
+    #: For a path through arrays or maps: the loops in which ``sql`` has a meaning, outermost first.
+    loops: tuple[Loop, ...] = ()
+    #: Where the type was inferred from a file's text: an expression for that text.
+    file_text: str | None = None
+    #: For text whose numbers can be read in two ways: why a rule cannot have them.
+    ambiguity: str | None = None
 
     def __str__(self) -> str:
         return self.sql
@@ -137,13 +153,33 @@ def matches(value: object, pattern: str) -> str:
     return f"({value} RLIKE {text(faster(anchored))})"
 
 
+def any_element(loops: Iterable[Loop], predicate: str) -> str:
+    """Whether the predicate is true for any element. With no loops, it is the predicate itself."""
+    for loop in reversed(list(loops)):
+        predicate = f"exists({loop.array}, {loop.element} -> coalesce({predicate}, false))"
+    return predicate
+
+
+def all_elements(term: Term) -> str:
+    """The values at a path through arrays, as one array."""
+    *outer, inner = term.loops
+    values = f"transform({inner.array}, {inner.element} -> {term})"
+    for loop in reversed(outer):
+        values = f"flatten(transform({loop.array}, {loop.element} -> {values}))"
+    return values
+
+
 def as_text(term: Term) -> Term:
+    if term.file_text:
+        return Term(term.file_text, "string", term.name)
     # try_cast spells decimals the same way with ANSI mode on and off; cast does not.
     return term if term.family == "text" else Term(f"try_cast({term} AS STRING)", "string", term.name)
 
 
 def groupable(term: Term) -> Term:
-    """The term in a form that Spark can group and compare, which it cannot do with maps."""
+    """The term as a key. Spark cannot group or compare maps, and ``1.1`` and ``1.10`` in a file are two keys."""
+    if term.file_text and term.base_type == "decimal":
+        return as_text(term)
     if term.base_type == "map" and term.type.count("map<") == 1:
         return Term(f"array_sort(map_entries({term}))", "array", term.name)
     if "map<" in term.type or term.type == "variant":

@@ -1,1 +1,1 @@
-"""Plans the scans, runs them, judges the measurements and marks the rows, with the public DataFrame API alone."""
+"""Runs a suite's rules over a frame: plan, measure, flag, judge, mark. It uses the public DataFrame API alone."""

@@ -1,59 +1,49 @@
-"""From measurements to results, in plain Python."""
+"""Judge: from measurements to results, in plain Python."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from sparkdq_engine.checks import values
-from sparkdq_engine.checks.assessment import Assessment, Count, Measured, Measurement, Verdict, pass_if
+from sparkdq_engine.checks.assessment import Measured, Verdict, pass_if
+from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import RuleError
+from sparkdq_engine.execution.planning import ALL_ROWS, Plan, PlannedRule
 from sparkdq_engine.results import Severity, ValidationResult
 from sparkdq_engine.spark import failures
-from sparkdq_engine.suite import Rule, Suite
 from sparkdq_engine.suite.model import Tolerance
 
 
-@dataclass
-class Planned:
-    """A rule on its way through a run."""
+def judge(plan: Plan, measured: Measured, invalid_rows: int | None) -> list[ValidationResult]:
+    """:param invalid_rows: the rows that any rule made invalid, if they were counted."""
+    results = [(planned.rule, _result(plan, planned, measured, invalid_rows)) for planned in plan.rules]
+    return [result for rule, result in results if not rule.implicit or result.severity != "pass"]
 
-    rule: Rule
-    assessment: Assessment = Assessment("")  # noqa: RUF009
-    in_scope: Count = Count("true")  # noqa: RUF009
-    error: str | None = None
 
-    @property
-    def measurements(self) -> list[Measurement]:
-        """All but the count of the offending rows, where that can come from their marks."""
-        offenders = self.assessment.offenders
-        counter = [offenders.counter] if offenders and offenders.counter else []
-        from_marks = self.marked_count
-        return [self.in_scope, *counter, *(each for each in self.assessment.measurements if each != from_marks)]
+def unevaluated(plan: Plan, results: list[ValidationResult]) -> list[ValidationResult]:
+    """The results of the rules that could have made rows invalid, but could not be evaluated."""
+    splitting = {planned.rule.code for planned in plan.rules if planned.rule.splits_rows}
+    return [result for result in results if result.error and result.code in splitting]
 
-    @property
-    def marked_count(self) -> Measurement | None:
-        offenders = self.assessment.offenders
-        return offenders.count if offenders and not offenders.only_if_broken else None
 
-    def note_errors(self, measured: Measured) -> None:
-        for measurement in [*self.measurements, self.marked_count]:
-            if measurement and not self.error and isinstance(found := measured.get(measurement), Exception):
-                self.error = failures.describe(found)
-
-    def verdict(self, measured: Measured) -> Verdict | None:
-        """None when the rule cannot be evaluated."""
-        self.note_errors(measured)
-        if self.error:
-            return None
-        if self.assessment.judge is None:
-            assert self.marked_count
-            return _by_offenders(measured[self.marked_count], measured[self.in_scope])
-        try:
-            return self.assessment.judge(measured)
-        except RuleError as problem:
-            self.error = str(problem)
-            return None
+def verdict_of(planned: PlannedRule, measured: Measured) -> Verdict | RuleError | None:
+    """The rule's verdict before any tolerance, or why it has none. None while its flags are still to be counted."""
+    if planned.error:
+        return RuleError(planned.error)
+    flag_count = planned.flag_count
+    for measurement in (*planned.measurements, *([flag_count] if flag_count else [])):
+        if isinstance(error := measured.get(measurement), Exception):
+            return RuleError(failures.describe(error))
+    if flag_count and flag_count not in measured:
+        return None
+    if planned.assessment.judge is None:
+        assert flag_count
+        return _by_offenders(measured[flag_count], measured[planned.in_scope])
+    try:
+        return planned.assessment.judge(measured)
+    except RuleError as error:
+        return error
 
 
 def _by_offenders(failed: int, total: int) -> Verdict:
@@ -61,16 +51,8 @@ def _by_offenders(failed: int, total: int) -> Verdict:
     return Verdict(pass_if(not failed), found or "no offending rows", failed_count=failed)
 
 
-def _tolerated(verdict: Verdict, tolerance: Tolerance, failed: int, total: int) -> Verdict:
-    if tolerance.allows(failed, total):
-        found = f"{verdict.found}, within the tolerance of {tolerance.text}"
-        return replace(verdict, severity="warn", found=found, required="")
-    all_told = "" if failed == verdict.failed_count else f" with {failed:,} invalid rows in all"
-    return replace(verdict, found=f"{verdict.found}, beyond the tolerance of {tolerance.text}{all_told}")
-
-
-def result_of(planned: Planned, measured: Measured, suite: Suite, invalid_rows: int | None) -> ValidationResult:
-    rule, verdict, hide = planned.rule, planned.verdict(measured), suite.secrets.hide
+def _result(plan: Plan, planned: PlannedRule, measured: Measured, invalid_rows: int | None) -> ValidationResult:
+    rule, hide, verdict = planned.rule, plan.suite.secrets.hide, verdict_of(planned, measured)
     result = ValidationResult(
         rule.kind,
         passed=True,
@@ -80,29 +62,47 @@ def result_of(planned: Planned, measured: Measured, suite: Suite, invalid_rows: 
         required=hide(planned.assessment.required),
         user_metadata=dict(rule.user_metadata),
     )
-    if verdict is None:
-        error = hide(planned.error or "")
+    if not isinstance(verdict, Verdict):
+        error = hide(str(verdict))
         severity: Severity = "warn" if rule.warns else "fail"
         return replace(result, severity=severity, error=error, message=f"cannot be evaluated: {error}")
     in_scope = measured[planned.in_scope]
     if verdict.severity == "fail" and rule.blames == "each":
         if rule.tolerance:
             verdict = _tolerated(verdict, rule.tolerance, verdict.failed_count, in_scope)
-        elif suite.tolerance and invalid_rows is not None and not rule.warns:
-            verdict = _tolerated(verdict, suite.tolerance, invalid_rows, measured[Count("true")])
+        elif plan.suite.tolerance and invalid_rows is not None and not rule.warns:
+            verdict = _tolerated(verdict, plan.suite.tolerance, invalid_rows, measured[ALL_ROWS])
+    absent = sorted(name for name in planned.needs.columns if plan.table.columns.note(name).is_absent)
+    if absent and measured[ALL_ROWS]:
+        verdict = _without_values(verdict, absent)
     broken = verdict.severity != "pass"
-    required = result.required if verdict.required is None else hide(verdict.required)
-    # A rule with no rows to blame words its finding itself, and may put a user's text in it.
-    found = (
-        hide(verdict.found) if verdict.required == "" and rule.blames == "none" and not rule.drift else verdict.found
-    )
+    # Hiding a short secret would garble the numbers in the engine's own words, which hold none.
+    message = hide(verdict.found) if verdict.quotes_user else verdict.found
+    if broken and not verdict.is_whole_message:
+        message += f"; {hide(verdict.required or planned.assessment.required)}"
     return replace(
         result,
         severity="warn" if broken and rule.warns else verdict.severity,
-        message=f"{found}; {required}" if broken and required else found,
+        message=message,
         failed_count=verdict.failed_count if broken else 0,
         failed_groups=verdict.failed_groups,
         metric_value=None if verdict.metric is None else values.json_value(verdict.metric),
         metric_text=None if verdict.metric is None else values.exact_text(verdict.metric),
         rows_in_scope=in_scope,
     )
+
+
+def _tolerated(verdict: Verdict, tolerance: Tolerance, failed: int, total: int) -> Verdict:
+    if tolerance.allows(failed, total):
+        found = f"{verdict.found}, within the tolerance of {tolerance.text}"
+        return replace(verdict, severity="warn", found=found, is_whole_message=True)
+    all_told = "" if failed == verdict.failed_count else f" with {failed:,} invalid rows in all"
+    return replace(verdict, found=f"{verdict.found}, beyond the tolerance of {tolerance.text}{all_told}")
+
+
+def _without_values(verdict: Verdict, absent: list[str]) -> Verdict:
+    """Most rules let nulls pass, so a key that no record has would pass them in silence."""
+    words = f"no record has the key {shown(absent)}"
+    if verdict.severity == "pass":
+        return replace(verdict, severity="warn", found=words, failed_count=0, is_whole_message=True)
+    return replace(verdict, found=f"{verdict.found}, as {words}")

@@ -1,93 +1,105 @@
-"""Takes each measurement once. One that throws gets its error as its value, and the others go on."""
+"""Measure: takes each measurement once. One that throws gets its exception as its value, and the others go on."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sparkdq_engine.checks import sql
-from sparkdq_engine.checks.assessment import Aggregate, Call, Count, Distinct, FirstRows, Key, Measurement, Repeats
+from pyspark.sql import DataFrame
+
+from sparkdq_engine.checks.assessment import Call, Distinct, FirstRows, Key, Measured, Measurement, Repeats
 from sparkdq_engine.checks.values import counted
 from sparkdq_engine.execution import keys, scans
-from sparkdq_engine.execution.table import Table
-from sparkdq_engine.spark import failures
+from sparkdq_engine.execution.helpers import Expression
+from sparkdq_engine.execution.isolation import isolated
+from sparkdq_engine.execution.keys import KeyCounter, KeyCounts
+from sparkdq_engine.execution.planning import ALL_ROWS, Plan
+from sparkdq_engine.execution.scans import Wanted
+from sparkdq_engine.execution.strategy import Caching, RowsWanted, Strategy, caching_for
+from sparkdq_engine.spark.plans import stability_of
 from sparkdq_engine.spark.session import Session
 
 log = logging.getLogger("sparkdq")
 
-ALL_ROWS = Count("true")
+
+@dataclass(frozen=True)
+class Measurements:
+    values: Measured
+    #: The keys that could be counted, with what it takes to find their repeated rows.
+    keys: Mapping[Key, KeyCounts]
+
+    @property
+    def row_count(self) -> int:
+        return int(self.values[ALL_ROWS])
 
 
-class Measurer:
-    def __init__(self, table: Table, session: Session) -> None:
-        self.measured: dict[Measurement, Any] = {}
-        #: The frames that must be readable for an error to be a rule's.
-        self.sources = [table]
-        self._table, self._session = table, session
-        self._readable: set[Table] = set()
+def measure(session: Session, plan: Plan, strategy: Strategy) -> Measurements:
+    _cache_sources(session, plan, strategy)
+    wanted = plan.measurements(with_flag_counts=not strategy.counts_from_flags)
+    key_needs = {each.key: wanted[each].only(Expression) for each in wanted if isinstance(each, Distinct | Repeats)}
+    for key, needs in key_needs.items():
+        for preliminary in keys.preliminaries(key):
+            wanted.setdefault(preliminary, needs)
 
-    def blame(self, error: Exception) -> None:
-        """Returns only if the error can be a rule's own."""
-        if failures.is_crash(error):
-            raise error
-        for source in [] if failures.is_static(error) else self.sources:
-            if source not in self._readable and source.schema.names:
-                # When the data throws with no rule at work, as from a transformation, no rule is at fault.
-                source.frame.select(*map(sql.backticked, source.schema.names)).selectExpr(
-                    "max(length(CAST(struct(*) AS STRING)))"
-                ).collect()
-                self._readable.add(source)
+    values = take_measurements(session, plan, wanted)
+    if isinstance(values[ALL_ROWS], Exception):
+        raise values[ALL_ROWS]
 
-    def passes(self, measurements: Iterable[Measurement]) -> int:
-        """About how often the input would be read."""
-        wanted = set(measurements)
-        cheap = [each for each in wanted if isinstance(each, Aggregate | Count)]
-        return len(scans.plan(self._table, cheap)) + len(wanted) - len(cheap)
+    def count_key(key: Key) -> KeyCounts | Exception:
+        if errors := [values[each] for each in keys.preliminaries(key) if isinstance(values[each], Exception)]:
+            return errors[0]  # type: ignore[no-any-return]
+        counter = KeyCounter(session, plan.table, key, key_needs[key].helpers, values)
+        count = partial(counter.count, with_repeats=Repeats(key) in wanted, keep_repeated=strategy.counts_from_flags)
+        return isolated(plan, lambda _: [count()], [key])[key]  # type: ignore[no-any-return]
 
-    def take(self, measurements: Iterable[Measurement], *, keep_repeated: bool = False) -> None:
-        wanted = [each for each in dict.fromkeys(measurements) if each not in self.measured]
-        wanted_keys = list(dict.fromkeys(each.key for each in wanted if isinstance(each, Distinct | Repeats)))
-        cheap = [each for each in wanted if isinstance(each, Aggregate | Count)]
-        cheap += [each for key in wanted_keys for each in keys.preliminaries(key) if each not in self.measured]
-        cheap = [each for each in dict.fromkeys(cheap) if each not in self.measured]
-        by_value: dict[str, list[Count]] = {}
-        grouped = {each for counts in by_value.values() for each in counts}
-        planned = scans.plan(self._table, [each for each in cheap if each not in grouped])
-        queries = [each for each in wanted if isinstance(each, FirstRows)]
-        steps = [partial(self._isolated, partial(scans.scan, self._table), batch) for batch in planned]
-        steps += [
-            partial(self._isolated, partial(scans.scan_values, self._table, name), by_value[name]) for name in by_value
-        ]
-        steps += [partial(self._isolated, _first_rows, [query]) for query in queries]
-        log.info("Measuring: %s, %s", counted(len(steps), "scan"), counted(len(wanted_keys), "key"))
-        # A key that needs nothing from the scans is planned while they run.
-        ready = [key for key in wanted_keys if self.measured.keys() >= set(keys.preliminaries(key))]
-        self._run([*(partial(self._count_key, key, keep_repeated) for key in ready), *steps])
-        self._run([partial(self._count_key, key, keep_repeated) for key in wanted_keys if key not in ready])
-        # Users' code is not known to be safe in threads.
-        for call in wanted:
-            if isinstance(call, Call):
-                self.measured |= self._isolated(lambda calls: [calls[0].function()], [call])
+    counted_keys = dict(zip(key_needs, session.each(count_key, list(key_needs)), strict=True))
+    for key, counts in counted_keys.items():
+        found = (counts, counts) if isinstance(counts, Exception) else (counts.distinct, counts.repeats)
+        values[Distinct(key)], values[Repeats(key)] = found
+    return Measurements(values, {key: each for key, each in counted_keys.items() if isinstance(each, KeyCounts)})
 
-    def _run(self, steps: Sequence[Callable[[], dict[Measurement, Any]]]) -> None:
-        for found in self._session.each(lambda step: step(), steps):
-            self.measured |= found
 
-    def _isolated(self, take: Callable[[Sequence[Any]], Sequence[Any]], items: Sequence[Any]) -> dict[Any, Any]:
-        return scans.isolating(take, items, self.blame)
-
-    def _count_key(self, key: Key, keep_repeated: bool) -> dict[Measurement, Any]:
-        def count(_: object) -> list[keys.KeyCounts]:
-            return [keys.KeyCounter(self._table, self._session, key, self.measured).count(keep_repeated=keep_repeated)]
-
-        errors = [found for each in keys.preliminaries(key) if isinstance(found := self.measured[each], Exception)]
-        counts = errors[0] if errors else self._isolated(count, [key])[key]
-        if isinstance(counts, Exception):
-            return {Distinct(key): counts, Repeats(key): counts}
-        return {Distinct(key): counts.distinct, Repeats(key): counts.repeats}
+def take_measurements(session: Session, plan: Plan, wanted: Wanted) -> dict[Measurement, Any]:
+    """All but the keys' counts, which depend on these."""
+    table = plan.table
+    batches = scans.plan_scans(wanted, {term.name: term.type for term in table.columns.own})
+    queries: list[tuple[Callable[[Any], Sequence[Any]], Sequence[Any]]] = [
+        *((partial(scans.scan, table, wanted), batch) for batch in batches),
+        *((partial(scans.sum_over_groups, table, wanted), sums) for sums in scans.plan_groupings(wanted)),
+        *((_first_rows, [each]) for each in wanted if isinstance(each, FirstRows)),
+    ]
+    log.info("Measuring: %s", counted(len(queries), "scan"))
+    found = session.each(lambda query: isolated(plan, *query), queries)
+    # Users' code is not known to be safe in threads.
+    found += [isolated(plan, _call, [each]) for each in wanted if isinstance(each, Call)]
+    return {measurement: value for values in found for measurement, value in values.items()}
 
 
 def _first_rows(queries: Sequence[FirstRows]) -> list[Any]:
     return [query.frame.limit(query.limit).collect() for query in queries]
+
+
+def _call(calls: Sequence[Call]) -> list[Any]:
+    return [call.function() for call in calls]
+
+
+def _cache_sources(session: Session, plan: Plan, strategy: Strategy) -> None:
+    def read_now(frame: DataFrame, caching: Caching, what: str) -> None:
+        if caching is not Caching.NONE:
+            log.info("Reading %s", what)
+            session.cache(frame, essential=caching is Caching.FOR_RESULTS)
+            frame.count()
+
+    for reference in plan.references:
+        caching = caching_for(stability_of(session, reference.frame), strategy.rows_wanted, is_read_again=True)
+        read_now(reference.frame, caching, "a reference")
+    read_now(plan.table.frame, strategy.input, "the input")
+    for planned in plan.rules if strategy.rows_wanted is not RowsWanted.NEVER else ():
+        # The rows of a query that are counted must be the very ones that are written, or by which rows are flagged.
+        for query in planned.queries if planned.rule.output or planned.assessment.offenders else ():
+            caching = caching_for(stability_of(session, query), strategy.rows_wanted, is_read_again=False)
+            if planned.rule.output or caching is Caching.FOR_RESULTS:
+                session.cache(query, essential=True)

@@ -1,9 +1,9 @@
-"""Gives each check its view of the data."""
+"""Gives one rule its view of the data, and notes what the rule takes from it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from datetime import datetime
 from fractions import Fraction
 
@@ -13,24 +13,190 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from sparkdq_engine.checks import predicates, sql, user_sql
-from sparkdq_engine.checks.assessment import Key
+from sparkdq_engine.checks.assessment import Assessment, Key
 from sparkdq_engine.checks.rows import Rows
-from sparkdq_engine.checks.sql import Term
+from sparkdq_engine.checks.sql import Loop, Term
 from sparkdq_engine.checks.values import Filled
-from sparkdq_engine.errors import RuleError, did_you_mean
-from sparkdq_engine.execution.table import Derived, Lookup, Table
-from sparkdq_engine.spark.frames import aggregate, own_plan
+from sparkdq_engine.errors import RuleError, did_you_mean, no_such_column
+from sparkdq_engine.execution.helpers import Expression, GroupTest, Helper, Lookup, Needs, RepeatTest, groups
+from sparkdq_engine.execution.table import Table, resolves
+from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.frames import aggregate, col, own_plan
 from sparkdq_engine.spark.session import Session
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    session: Session
-    now: datetime
-    #: By a reference's name, or else by a catalog table's.
-    reference: Callable[[str | None, str | None], Table]
-    #: The results of users' queries by which rows are flagged.
-    flagging_queries: list[DataFrame] = field(default_factory=list)
+class References:
+    """The references that rules have asked for, each opened once."""
+
+    def __init__(self, session: Session, named: Mapping[str, Dataset]) -> None:
+        self._session, self._named = session, named
+        self.opened: dict[tuple[str | None, str | None], Table] = {}
+
+    def open(self, name: str | None, table: str | None) -> Table:
+        if (name, table) not in self.opened:
+            if table is None and name not in self._named:
+                raise RuleError(f"there is no reference {name!r}{did_you_mean(name, self._named)}")
+            dataset = Dataset(self._session.spark.table(table)) if table else self._named[name or ""]
+            self.opened[name, table] = Table(dataset)
+        return self.opened[name, table]
+
+
+class RuleRows(Rows):
+    def __init__(
+        self,
+        session: Session,
+        table: Table,
+        references: References,
+        now: datetime,
+        *,
+        filters: Sequence[str | Column] = (),
+        check_form: bool = True,
+        earlier: Sequence[Fraction] = (),
+    ) -> None:
+        self._session, self._table, self._references, self._check_form = session, table, references, check_form
+        self.now, self.earlier, self.plain, self.scope = now, earlier, session.plain, "true"
+        self._read: set[str] = set()
+        self._helpers: dict[Helper, None] = {}
+        #: While a check about single values runs: the loops of the paths that it has named.
+        self._loops: dict[Loop, None] | None = None
+        #: The columns that the rule takes as keys.
+        self.keys: set[str] = set()
+        #: The results of the rule's queries.
+        self.queries: list[DataFrame] = []
+        tests = [predicates.boolean(self._helper(each, is_filter=True), "the filter") for each in filters]
+        self.scope = sql.all_of(f"coalesce({test}, false)" for test in tests)
+
+    @property
+    def needs(self) -> Needs:
+        """All that the rule has asked for so far."""
+        return Needs(frozenset(self._read), tuple(self._helpers))
+
+    @property
+    def columns(self) -> Sequence[Term]:
+        return self._table.columns.own
+
+    def has_column(self, name: str) -> bool:
+        found = self._table.columns.find(name)
+        return found is not None and not self._table.columns.note(found[0]).is_absent
+
+    def find(self, name: str) -> Term | None:
+        if not (found := self._table.columns.find(name)):
+            return None
+        column, term = found
+        self._read.add(column)
+        if self._loops is not None:
+            self._loops |= dict.fromkeys(term.loops)
+        return term
+
+    def column(self, name: str | Column, *, elements: bool = False) -> Term:
+        if not isinstance(name, str):
+            return self.expression(name)
+        if term := self.find(name):
+            if term.loops and not elements and self._loops is None:
+                raise RuleError(f"{name} has several values a row, and this rule takes one; explode it in a sql step")
+            return term
+        if self._check_form and not name.isidentifier():
+            try:
+                return self.expression(name)
+            except ParseException:
+                pass
+        raise RuleError(no_such_column(name, (term.name for term in self.columns)))
+
+    def key(self, name: str | Column, *, elements: bool = False) -> Term:
+        if isinstance(name, str) and (found := self._table.columns.find(name)):
+            self.keys.add(found[0])
+        return self.column(name, elements=elements)
+
+    def for_each_element(self, assess: Callable[[], Assessment]) -> Assessment:
+        self._loops = {}
+        assessment = assess()
+        loops, self._loops = self._loops, None
+        if not (loops and assessment.offenders):
+            return assessment
+        predicate = sql.any_element(loops, assessment.offenders.predicate)
+        return replace(assessment, offenders=replace(assessment.offenders, predicate=predicate))
+
+    def as_column(self, name: str) -> Column:
+        if not (term := self.find(name)):
+            return _parsed(name)
+        return F.expr(sql.all_elements(term) if term.loops else term.sql)
+
+    def expression(self, expression: str | Column) -> Term:
+        return self._helper(expression, is_filter=False)
+
+    def _helper(self, expression: str | Column, *, is_filter: bool) -> Term:
+        column, text = _parsed(expression), expression if isinstance(expression, str) else ""
+        identity = (text or object(), is_filter, self.scope)
+        if identity not in self._table.expressions:
+            type_name = self._table.type_of(column)
+            # A filter may be there to keep the expression from throwing.
+            helper = Expression(column if self.scope == "true" else F.when(F.expr(self.scope), column), is_filter)
+            self._table.expressions[identity] = helper, Term(helper.name, type_name, text)
+        self._heed_notes(Expression(column))
+        helper, term = self._table.expressions[identity]
+        self._helpers[helper] = None
+        return term
+
+    def _heed_notes(self, expression: Expression) -> None:
+        """Spark does not say which columns an expression reads, so it is tried with a noted column changed."""
+        for name, note in self._table.dataset.notes.items():
+            if note.is_absent and not resolves(self._table.frame.drop(col(name)), [expression]):
+                self._read.add(name)
+            # Spark takes bytes for text, but never for a number.
+            as_bytes = note.ambiguity and self._table.frame.withColumn(name, col(name).cast("binary"))
+            if as_bytes and not resolves(as_bytes, [expression]):
+                raise RuleError(note.ambiguity)
+
+    def constant(self, expression: str | Column) -> Term | None:
+        if not isinstance(expression, str):
+            return None
+        try:
+            no_columns = self._session.spark.range(1).drop("id")
+            type_name = no_columns.select(_parsed(expression)).schema[0].dataType.simpleString()
+        except AnalysisException:
+            return None
+        return Term(f"({user_sql.expression(expression)}\n)", type_name)
+
+    def _in_scope(self) -> DataFrame:
+        return self._table.rows(self.needs.only(Expression, Lookup).helpers, self.scope)
+
+    def frame(self, columns: Mapping[str, object] | None = None) -> DataFrame:
+        if columns is not None:
+            return self._in_scope().selectExpr(*(f"{value} AS {name}" for name, value in columns.items()))
+        names = [term.name for term in self.columns]
+        if self.scope == "true" and names == self._table.frame.columns:
+            return self._table.frame
+        return self._in_scope().select(*map(col, names))
+
+    def aggregate(self, frame: DataFrame, keys: Sequence[str], aggregates: Mapping[str, str]) -> DataFrame:
+        return aggregate(frame, keys, aggregates)
+
+    def groups(self, keys: Sequence[Term], aggregates: Mapping[str, str]) -> DataFrame:
+        return groups(self._in_scope(), list(map(sql.groupable, keys)), {**aggregates, "size": "count(*)"})
+
+    def _added(self, helper: Helper) -> str:
+        self._helpers[helper] = None
+        return helper.name
+
+    def lookup(self, frame: DataFrame, keys: Sequence[Term], *, nulls_match: bool = True) -> str:
+        return self._added(Lookup(frame, list(map(sql.groupable, keys)), nulls_match))
+
+    def in_group_where(self, keys: Sequence[Term], condition: str) -> str:
+        test = GroupTest(self.group_keys(keys), f"{self.group_size} > 0 AND {condition}")
+        return self.within(self._added(test))
+
+    def repeated(self, key: Key) -> str:
+        return f"{self._added(self._table.repeat_tests.setdefault(key, RepeatTest(key)))} IS NOT NULL"
+
+    def reference(self, name: str | None, table: str | None = None) -> Rows:
+        return RuleRows(self._session, self._references.open(name, table), self._references, self.now)
+
+    def query(self, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
+        self.queries.append(result := own_plan(self._session.query(query, views)))
+        return result
+
+    def parse_schema(self, ddl: str) -> StructType:
+        return StructType(list(self._session.spark.createDataFrame([], ddl).schema))
 
 
 def _parsed(expression: str | Column) -> Column:
@@ -41,100 +207,3 @@ def _parsed(expression: str | Column) -> Column:
         return F.expr(f"({user_sql.expression(expression) if isinstance(expression, Filled) else expression}\n)")
     except ValueError as problem:
         raise RuleError(str(problem)) from None
-
-
-class RuleRows(Rows):
-    def __init__(
-        self,
-        table: Table,
-        surroundings: Surroundings,
-        filters: Sequence[str | Column] = (),
-        *,
-        check_form: bool = True,
-        earlier: Sequence[Fraction] = (),
-    ) -> None:
-        self._table, self._surroundings, self._check_form = table, surroundings, check_form
-        self.now, self.earlier, self.scope = surroundings.now, earlier, "true"
-        tests = [predicates.boolean(self._derived(each, stage=0), "the filter") for each in filters]
-        self.scope = sql.all_of(f"coalesce({test}, false)" for test in tests)
-
-    @property
-    def columns(self) -> Sequence[Term]:
-        return self._table.columns
-
-    def find(self, name: str) -> Term | None:
-        return self._table.find(name)
-
-    def column(self, name: str | Column) -> Term:
-        if not isinstance(name, str):
-            return self.expression(name)
-        if term := self.find(name):
-            return term
-        if self._check_form and not name.isidentifier():
-            try:
-                return self.expression(name)
-            except ParseException:
-                pass
-        raise RuleError(f"there is no column {name!r}{did_you_mean(name, (term.name for term in self.columns))}")
-
-    def as_column(self, name: str) -> Column:
-        return F.expr(term.sql) if (term := self.find(name)) else _parsed(name)
-
-    def expression(self, expression: str | Column) -> Term:
-        return self._derived(expression, stage=1)
-
-    def _derived(self, expression: str | Column, stage: int) -> Term:
-        def make() -> Term:
-            column = _parsed(expression)
-            type_name = self._table.type_of(column)
-            # A filter may be there to keep the expression from throwing.
-            guarded = column if self.scope == "true" else F.when(F.expr(self.scope), column)
-            name = self._table.add(Derived(guarded, stage, self.scope))
-            return Term(name, type_name, expression if isinstance(expression, str) else "")
-
-        identity = expression if isinstance(expression, str) else object()
-        return self._table.remember((identity, stage, self.scope), make)
-
-    def constant(self, expression: str | Column) -> Term | None:
-        if not isinstance(expression, str):
-            return None
-        try:
-            no_columns = self._surroundings.session.spark.range(1).drop("id")
-            type_name = no_columns.select(_parsed(expression)).schema[0].dataType.simpleString()
-        except AnalysisException:
-            return None
-        return Term(f"({user_sql.expression(expression)}\n)", type_name)
-
-    def frame(self, columns: Mapping[str, object] | None = None) -> DataFrame:
-        if columns is not None:
-            return self._table.select([f"{value} AS {name}" for name, value in columns.items()], self.scope)
-        names = [term.name for term in self.columns]
-        if self.scope == "true" and names == self._table.schema.names:
-            return self._table.frame
-        return self._table.prepared([self.scope]).where(self.scope).select(*map(sql.backticked, names))
-
-    def aggregate(self, frame: DataFrame, keys: Sequence[str], aggregates: Mapping[str, str]) -> DataFrame:
-        return aggregate(frame, keys, aggregates)
-
-    def groups(self, keys: Sequence[Term], aggregates: Mapping[str, str]) -> DataFrame:
-        return self._table.groups([sql.groupable(key) for key in keys], {**aggregates, "size": "count(*)"}, self.scope)
-
-    def lookup(self, frame: DataFrame, keys: Sequence[Term], *, nulls_match: bool = True) -> str:
-        return self._table.add(Lookup(lambda: frame, [sql.groupable(key) for key in keys], nulls_match))
-
-    def repeated(self, key: Key) -> str:
-        if key not in self._table.repeats:
-            self._table.repeats[key] = self._table.add(None)
-        return f"{self._table.repeats[key]} IS NOT NULL"
-
-    def reference(self, name: str | None, table: str | None = None) -> Rows:
-        return RuleRows(self._surroundings.reference(name, table), self._surroundings)
-
-    def query(self, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
-        result = own_plan(self._surroundings.session.query(query, views))
-        if self._check_form:
-            self._surroundings.flagging_queries.append(result)
-        return result
-
-    def parse_schema(self, ddl: str) -> StructType:
-        return StructType(list(self._surroundings.session.spark.createDataFrame([], ddl).schema))

@@ -59,20 +59,21 @@ class Job:
     def _validate(self) -> tuple[dict[str, Any], Exit]:
         request = self.request
         self._forget_earlier_result()
-        now, as_of = (parse_instant(given) if given else None for given in (request.now, request.as_of))
+        # A time that cannot be read is refused before Spark starts.
+        for instant in filter(None, (request.options.now, request.options.as_of)):
+            parse_instant(instant)
         if not is_uri(request.suite):
             self._suite = load_suite(request.suite, request.overrides)
             self._suite.require_input()
         spark = self._session()
 
-        from sparkdq_engine.api.pipeline import Pipeline, load_with_spark
+        from sparkdq_engine.api.suites import load_with_spark
+        from sparkdq_engine.pipeline.run import prepare
 
         if self._suite is None or self._suite.incomplete:
             self._suite = load_with_spark(spark, request.suite, request.overrides)
         self._ship(self._suite.modules)
-        result = Pipeline(
-            self._suite, spark, now, as_of, request.run_id, request.html, request.write_only_on, request.siblings
-        ).run()
+        result = prepare(spark, self._suite).run(request.options)
         print(summary_text(result), flush=True)
         return result.to_dict(), Exit.BLOCKED if result.status == "blocked" else Exit.GO_ON
 

@@ -35,15 +35,16 @@ def profile_input(
         raise SuiteError(f"{destination} exists; remove it, or name another file with --output")
     with session(suite, remote, conf) as spark, showing_progress(spark):
         from sparkdq_engine import profiling
-        from sparkdq_engine.execution.evaluation import without_reasons
-        from sparkdq_engine.spark.plans import Stability, stability_of
+        from sparkdq_engine.execution.reasons import without_reasons
+        from sparkdq_engine.spark.plans import stability_of
         from sparkdq_engine.spark.session import Session
+        from sparkdq_engine.spark.stability import Stability
         from sparkdq_engine.storage.connectors import connected
         from sparkdq_engine.storage.reading import read_input
 
         with Session(spark) as reading:
-            frame, malformed = without_reasons(read_input(connected(source, suite.secrets), reading).frame), 0
-            if stability_of(frame) is not Stability.STABLE:
+            frame, malformed = without_reasons(read_input(connected(source, suite.secrets), reading)).frame, 0
+            if stability_of(reading, frame) is not Stability.STABLE:
                 frame = reading.pinned(frame)
             if RAW_TEXT in frame.columns:
                 malformed = frame.where(f"{RAW_TEXT} IS NOT NULL").count()

@@ -9,7 +9,7 @@ from datetime import datetime
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import expr
 
-from sparkdq_engine.api.run import validate
+from sparkdq_engine.api.validation import validate
 from sparkdq_engine.checks.formats import FORMATS, matches_format, read_instant
 from sparkdq_engine.profiling import keys
 from sparkdq_engine.profiling.columns import Column, columns_of, positional_names

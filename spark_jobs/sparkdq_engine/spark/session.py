@@ -7,7 +7,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from pyspark import inheritable_thread_target
@@ -34,8 +34,10 @@ class Session:
     """Code asks this what is possible, and never which kind of Spark it runs on. Closing it releases the run's
     caches and views, and leaves the ``SparkSession`` as it was found."""
 
-    def __init__(self, spark: SparkSession) -> None:
+    def __init__(self, spark: SparkSession, *, plain: bool = False) -> None:
         self.spark = spark
+        #: Whether the user has turned the fast methods off.
+        self.plain = plain
         #: Whether the driver's JVM can be called, which reaching files, plans and JDBC connections takes.
         self.has_jvm = ".connect." not in type(spark).__module__
         self._for_speed = ExitStack()
@@ -84,16 +86,23 @@ class Session:
                 stack.enter_context(self.setting(name, value))
             yield
 
-    def cached(self, frame: DataFrame, *, essential: bool = False) -> DataFrame:
-        """The same rows, kept from their first reading on.
+    def without_constraint_propagation(self) -> AbstractContextManager[None]:
+        """Spark derives a constraint for every combination of renamed columns, which never ends on a wide table."""
+        return self.tuning("spark.sql.constraintPropagation.enabled", "false")
+
+    def cache(self, frame: DataFrame, *, essential: bool = False) -> None:
+        """Keeps the rows of an ``own_plan`` frame from their first reading on, for frames built on it earlier too.
 
         :param essential: the results depend on it, so ``trim`` keeps it.
         """
-        frame = own_plan(frame)
         # Compressing takes about as long as all the rest, and the cache is read only a few times.
         with self.tuning("spark.sql.inMemoryColumnarStorage.compressed", "false"):
             frame.persist()
         (self._for_results if essential else self._for_speed).callback(frame.unpersist)
+
+    def cached(self, frame: DataFrame, *, essential: bool = False) -> DataFrame:
+        """The same rows, kept from their first reading on."""
+        self.cache(frame := own_plan(frame), essential=essential)
         return frame
 
     def pinned(self, frame: DataFrame, *, essential: bool = True) -> DataFrame:

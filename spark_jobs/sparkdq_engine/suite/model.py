@@ -154,6 +154,10 @@ class Suite:
         return self.input
 
     @property
+    def has_row_sinks(self) -> bool:
+        return any(sink.role != "report" for sink in self.sinks.values())
+
+    @property
     def places(self) -> list[Place]:
         return [*([self.input] if self.input else []), *self.references.values(), *self.sinks.values()]
 

@@ -15,7 +15,7 @@ from sparkdq_engine.checks.arguments import (
     RelativeMargin,
     choice,
 )
-from sparkdq_engine.checks.assessment import Aggregate, Assessment, FirstRows, Measured, Offenders, Verdict, pass_if
+from sparkdq_engine.checks.assessment import Aggregate, Assessment, Measured, Offenders, Verdict, pass_if
 from sparkdq_engine.checks.check_form.bounds import equality
 from sparkdq_engine.checks.limits import operand, shown
 from sparkdq_engine.checks.metrics import Metric, NoValue
@@ -109,7 +109,7 @@ def _assess(
         value, size = metric.read(measured), measured[rows.count]
         if isinstance(value, NoValue):
             return Verdict("fail", value.why, failed_count=size)
-        point = values.point(metrics.reading(measured[computed], constant)) if constant else bound
+        point = values.point(metrics.from_portable(measured[computed], constant)) if constant else bound
         if point is None:
             raise RuleError("the limit has no value")
         holds = _threshold(op, point, absolute, relative).holds(value)
@@ -119,17 +119,16 @@ def _assess(
 
 
 def _by_group(rows: Rows, metric: Metric, keys: list[Term], threshold: Threshold, required: str) -> Assessment:
-    groups = metric.by_group(keys)
-    broken = f"NOT {metrics.holds_in_group(groups, threshold)}"
-    tally = FirstRows(groups.selectExpr("count(*)", f"count_if({broken})", f"sum(IF({broken}, size, 0))"))
-    flagged = rows.within(f"{rows.lookup(groups.where(broken), keys)} IS NOT NULL")
+    broken = f"NOT {metric.by_group(keys).meets(threshold)}"
+    tallies = rows.over_groups(keys), rows.over_groups(keys, broken), rows.over_groups(keys, broken, rows.group_size)
 
     def judge(measured: Measured) -> Verdict:
-        total, failures, size = measured[tally][0]
+        total, failures, size = (measured[tally] for tally in tallies)
         found = f"broken in {failures:,} of {values.counted(total, 'group')}"
-        return Verdict(pass_if(not failures), found, failed_count=size or 0, failed_groups=failures)
+        return Verdict(pass_if(not failures), found, failed_count=size, failed_groups=failures)
 
-    return Assessment(required, (tally,), judge, Offenders(flagged, only_if_broken=True))
+    flagged = Offenders(rows.in_group_where(keys, broken), counter=tallies[2], only_if_broken=True)
+    return Assessment(required, tallies, judge, flagged)
 
 
 def _by_row(
@@ -142,10 +141,13 @@ def _by_row(
     required: str,
 ) -> Assessment:
     """The limit depends on the row, so each row compares its group's aggregate with its own limit."""
-    groups = metric.by_group(keys)
-    groups = groups.selectExpr("*", f"{'try_divide(value, per)' if 'per' in groups.columns else 'value'} AS aggregate")
+    group = metric.by_group(keys)
+    groups = rows.groups(
+        keys, {"aggregate": f"try_divide({group.value}, {group.per})" if group.per else group.value.sql}
+    )
     value = Term(f"{rows.lookup(groups, keys)}.aggregate", groups.schema["aggregate"].dataType.simpleString())
-    return rows.reject(f"{value} IS NULL OR NOT ({equality(rows, value, op, limit, *margins)})", required)
+    offends = f"{value} IS NULL OR NOT ({equality(rows, value, op, limit, *margins)})"
+    return Assessment(required, offenders=Offenders(rows.within(offends)))
 
 
 @dataset_function(_review)
@@ -212,7 +214,7 @@ def is_aggr_not_equal(
 def has_no_outliers(rows: Rows, /, column: ColumnName) -> Assessment:
     """The value lies within 3.5 median absolute deviations of the median."""
     term = rows.column(column)
-    typed = comparisons.as_number(term)
+    typed = comparisons.as_number(term, or_stop=True)
     value = f"nanvl({typed}, NULL)" if typed.family == "float" else comparisons.widened(typed)
     half = Fraction(1, 2)
     numbers = rows.frame({"v": value})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from sparkdq_engine.checks import comparisons, predicates, values
+from sparkdq_engine.checks import comparisons, values
 from sparkdq_engine.checks.arguments import ColumnName, Limit, Margin, RelativeMargin
 from sparkdq_engine.checks.assessment import Assessment
 from sparkdq_engine.checks.comparisons import between, compare, outside
@@ -23,9 +23,7 @@ def is_in_range(
 ) -> Assessment:
     """The value lies within the limits, which are inclusive."""
     low, high = optional_operand(rows, min_limit), optional_operand(rows, max_limit)
-    return predicates.within_bounds(
-        rows, [rows.column(column)], low, high, f"must be {range_text(min_limit, max_limit)}"
-    )
+    return rows.demand(between(rows.column(column), low, high), f"must be {range_text(min_limit, max_limit)}")
 
 
 @row_function(*_RANGE_REVIEWS)

@@ -11,7 +11,7 @@ from sparkdq_engine.checks.assessment import Assessment, FirstRows, Measured, Of
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.checks.registry import Arguments, dataset_function, exactly_one
 from sparkdq_engine.checks.rows import Rows, key_names
-from sparkdq_engine.checks.sql import Term
+from sparkdq_engine.checks.sql import Loop, Term
 from sparkdq_engine.checks.types import always_fits
 
 if TYPE_CHECKING:
@@ -32,10 +32,9 @@ def is_unique(rows: Rows, /, columns: Columns, nulls_distinct: bool = True) -> A
     return predicates.unique_key(rows, columns, skip_nulls=nulls_distinct)
 
 
-def _keys(rows: Rows, columns: Columns, reference: Rows, ref_columns: Columns) -> tuple[list[Term], list[Term]]:
+def _keys(keys: list[Term], reference: Rows, ref_columns: Columns) -> tuple[list[Term], list[Term]]:
     pairs = [
-        comparisons.joinable(rows.column(ours), reference.column(theirs))
-        for ours, theirs in zip(columns, ref_columns, strict=True)
+        comparisons.as_keys(ours, reference.column(theirs)) for ours, theirs in zip(keys, ref_columns, strict=True)
     ]
     return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
 
@@ -53,11 +52,34 @@ def foreign_key(
 ) -> Assessment:
     """The key is in the reference, or with `negate` is not. A key that holds a null passes, unless `null_safe`."""
     reference = rows.reference(ref_df_name, ref_table)
-    ours, theirs = _keys(rows, columns, reference, ref_columns)
-    match = rows.lookup(reference.groups(theirs, {}).drop("size"), ours, nulls_match=null_safe)
-    judged = [] if null_safe else [f"{term} IS NOT NULL" for term in ours]
-    offends = sql.all_of([*judged, f"{match} IS {'NOT ' if negate else ''}NULL"])
+    keys = [rows.key(name, elements=True) for name in columns]
+    ours, theirs = _keys(keys, reference, ref_columns)
+    known = reference.groups(theirs, {}).drop("size")
+    if loops := tuple(dict.fromkeys(loop for key in keys for loop in key.loops)):
+        offends = _any_element_offends(rows, loops, ours, known, negate, null_safe)
+    else:
+        match = rows.lookup(known, ours, nulls_match=null_safe)
+        offends = _offends([term.sql for term in ours], match, negate, null_safe)
     return rows.reject(offends, f"must {'not ' if negate else ''}be in {ref_df_name or ref_table}")
+
+
+def _offends(keys: list[str], match: str, negate: bool, null_safe: bool) -> str:
+    judged = [] if null_safe else [f"{key} IS NOT NULL" for key in keys]
+    return sql.all_of([*judged, f"{match} IS {'NOT ' if negate else ''}NULL"])
+
+
+def _any_element_offends(
+    rows: Rows, loops: tuple[Loop, ...], ours: list[Term], known: DataFrame, negate: bool, null_safe: bool
+) -> str:
+    """A join cannot run inside an array. So the keys are joined apart, and each row looks its list of them up."""
+    names = key_names(len(ours))
+    key = ", ".join(f"{term} AS {name}" for term, name in zip(ours, names, strict=True))
+    listed = Term(sql.all_elements(Term(f"struct({key})", "struct", loops=loops)), "array")
+    each = rows.frame({"listed": listed}).selectExpr("listed", "inline(listed)", "false AS known")
+    both = each.unionByName(known.selectExpr("*", "true AS known"), allowMissingColumns=True)
+    match = f"max(IF(known, true, NULL)) OVER (PARTITION BY {', '.join(names)}) AS match"
+    offending = both.selectExpr("*", match).where(f"NOT known AND {_offends(names, 'match', negate, null_safe)}")
+    return f"{rows.lookup(offending.selectExpr('listed AS k0').distinct(), [listed])} IS NOT NULL"
 
 
 def _without_nulls(keys: list[Term]) -> list[Term]:
@@ -112,7 +134,7 @@ def compare_datasets(
     """The reference has the row's key, and the same values in the columns that both have. With
     `check_missing_records`, a key that only the reference has breaks the rule too."""
     reference = rows.reference(ref_df_name, ref_table)
-    ours, theirs = _keys(rows, columns, reference, ref_columns)
+    ours, theirs = _keys([rows.key(name) for name in columns], reference, ref_columns)
     skipped = {shown(name).lower() for name in [*columns, *(exclude_columns or ())]}
     shared = [
         (term, other)
@@ -123,7 +145,7 @@ def compare_datasets(
     offenders = Offenders(rows.within(differs))
     required = f"must equal its row in {ref_df_name or ref_table}"
     if not check_missing_records:
-        return Assessment(required, offenders=offenders)
+        return Assessment(required, offenders=offenders, is_about_columns=True)
     absent = FirstRows(_absent_keys(rows, rows.groups(ours, {}), reference.groups(theirs, {}), key_names(len(ours))))
 
     def judge(measured: Measured) -> Verdict:
@@ -131,7 +153,7 @@ def compare_datasets(
         found = f"{values.counted(different)} new or changed, {values.counted(missing, 'key')} only in the reference"
         return Verdict(pass_if(not different and not missing), found, failed_count=different)
 
-    return Assessment(required, (absent,), judge, offenders)
+    return Assessment(required, (absent,), judge, offenders, is_about_columns=True)
 
 
 @dataset_function(exactly_one("expected_schema", "ref_df_name", "ref_table"))
@@ -153,7 +175,7 @@ def has_valid_schema(
     listed = {name.lower() for name in columns or ()}
     actual, wanted = (
         {term.name.lower(): term for term in terms if not listed or term.name.lower() in listed}
-        for terms in (rows.columns, expected)
+        for terms in ([term for term in rows.columns if rows.has_column(term.name)], expected)
     )
     faults = [f"{name} is missing" for name in sorted((wanted.keys() | listed) - actual.keys())]
     for name, term in actual.items():
@@ -166,6 +188,8 @@ def has_valid_schema(
 
     def judge(measured: Measured) -> Verdict:
         found = shown(faults) or "as expected"
-        return Verdict(pass_if(not faults), found, failed_count=measured[rows.count], required="")
+        return Verdict(pass_if(not faults), found, failed_count=measured[rows.count], is_whole_message=True)
 
-    return Assessment("must have the expected schema", judge=judge, offenders=rows.all_if_broken())
+    return Assessment(
+        "must have the expected schema", judge=judge, offenders=rows.all_if_broken(), is_about_columns=True
+    )

@@ -29,7 +29,7 @@ def sql_expression(
     holds = predicates.boolean(rows.expression(expression), "the expression")
     required = msg or f"must {'not ' if negate else ''}satisfy {shown(expression)}"
     fails = f"coalesce({'' if negate else 'NOT '}{holds}, {values.exact_text(not allow_nulls)})"
-    return Assessment(required, offenders=Offenders(rows.within(fails), reason=msg))
+    return Assessment(required, offenders=Offenders(rows.within(fails), reason=msg), is_about_columns=True)
 
 
 @dataset_function()
@@ -62,7 +62,7 @@ def sql_query(
     failures = result.where(f"{'NOT ' if negate else ''}{condition}")
     predicate = rows.scope
     if merge_columns:
-        pairs = [comparisons.joinable(rows.column(column), output(column)) for column in merge_columns]
+        pairs = [comparisons.as_keys(rows.column(column), output(column)) for column in merge_columns]
         names = key_names(len(pairs))
         keys = failures.selectExpr(*(f"{theirs} AS {key}" for (_, theirs), key in zip(pairs, names, strict=True)))
         predicate = rows.within(f"{rows.lookup(keys.distinct(), [ours for ours, _ in pairs])} IS NOT NULL")

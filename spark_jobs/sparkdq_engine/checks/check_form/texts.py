@@ -14,7 +14,7 @@ from sparkdq_engine.checks.rows import Rows
 @row_function()
 def regex_match(rows: Rows, /, column: ColumnName, regex: Pattern, negate: bool = False) -> Assessment:
     """The value holds a match of the pattern, or with `negate` holds none."""
-    found = predicates.contains_match(rows.column(column), regex)
+    found = predicates.contains_match(rows, rows.column(column), regex)
     return rows.reject(found, f"must not match {regex}") if negate else rows.demand(found, f"must match {regex}")
 
 

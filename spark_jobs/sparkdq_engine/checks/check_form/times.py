@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.arguments import ColumnName, Limit, Natural, Positive, Span
-from sparkdq_engine.checks.assessment import Aggregate, Assessment, FirstRows, Measured, Offenders, Verdict, pass_if
+from sparkdq_engine.checks.assessment import Aggregate, Assessment, Measured, Offenders, Verdict, pass_if
 from sparkdq_engine.checks.comparisons import as_instant, compare, outside
 from sparkdq_engine.checks.formats import read_formatted, read_instant
 from sparkdq_engine.checks.limits import operand
@@ -32,7 +32,9 @@ def _later(moment: str, seconds: int) -> Term:
 def _parses(rows: Rows, column: ColumnName, pattern: str | None, noun: str) -> Assessment:
     term = rows.column(column)
     text = sql.as_text(term)
-    parsed = term if term.is_instant else read_formatted(text, pattern) if pattern else read_instant(text)
+    # A type that was only inferred says nothing of the format in which the file has it.
+    is_parsed = term.is_instant and not (term.file_text and pattern)
+    parsed = term if is_parsed else read_formatted(text, pattern) if pattern else read_instant(text)
     return rows.reject(f"{term} IS NOT NULL AND {parsed} IS NULL", f"must be a {noun} in {pattern or 'ISO 8601'}")
 
 
@@ -116,28 +118,30 @@ def is_data_fresh_per_time_window(
         return f"(({micros} - pmod({micros}, {width}L)) DIV {width}L)"
 
     window = Term(window_of(f"unix_micros(CAST({as_instant(term)} AS TIMESTAMP))"), "bigint")
-    windows = rows.groups([window], {}).where("k0 IS NOT NULL")
-    whole, expected = "false", None
+    number = Term(f"max({window})", "bigint")
+    judged, whole, expected = f"{number} IS NOT NULL", "false", Aggregate("0")
     if lookback_windows and min_records_per_window:
         now = f"unix_micros({_constant_clock(rows, curr_timestamp)})"
         current = Term(window_of(now), "bigint")
         first = Term(f"{current} - {lookback_windows}", "bigint")
-        windows = windows.where(f"NOT {outside(Term('k0', 'bigint'), first, current)}")
+        judged += f" AND NOT {outside(number, first, current)}"
         first_whole = f"{first} + IF(pmod({now}, {width}L) = 0, 0, 1)"
-        whole, expected = f"k0 >= {first_whole} AND k0 < {current}", Aggregate(f"{current} - ({first_whole})")
-    thin = f"size < {min_records_per_window}"
-    tally = FirstRows(windows.selectExpr(f"count_if({thin})", f"count_if({whole})"))
-    unreadable = f"{term} IS NOT NULL AND {window} IS NULL"
-    offenders = Offenders(rows.within(f"{rows.lookup(windows.where(thin), [window])} IS NOT NULL OR {unreadable}"))
+        whole, expected = (
+            f"{number} >= {first_whole} AND {number} < {current}",
+            Aggregate(f"{current} - ({first_whole})"),
+        )
+    thin = f"{judged} AND {rows.group_size} < {min_records_per_window}"
+    too_thin, filled = rows.over_groups([window], thin), rows.over_groups([window], whole)
+    unreadable = rows.within(f"{term} IS NOT NULL AND {window} IS NULL")
+    offenders = Offenders(sql.any_of([rows.in_group_where([window], thin), unreadable]))
 
     def judge(measured: Measured) -> Verdict:
-        too_thin, filled = measured[tally][0]
-        broken, flagged = too_thin + (measured[expected] - filled if expected else 0), measured[offenders.count]
+        broken, flagged = measured[too_thin] + measured[expected] - measured[filled], measured[offenders.count]
         found = f"{values.counted(broken, 'window')} with too few rows"
         return Verdict(pass_if(not broken and not flagged), found, Fraction(broken), flagged, broken)
 
     required = f"must have {values.counted(min_records_per_window)} in every {window_minutes} minutes"
-    return Assessment(required, (tally, *([expected] if expected else [])), judge, offenders)
+    return Assessment(required, (too_thin, filled, expected), judge, offenders, is_about_columns=True)
 
 
 def _constant_clock(rows: Rows, given: Limit | None) -> str:

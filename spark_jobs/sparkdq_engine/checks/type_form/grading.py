@@ -8,9 +8,9 @@ from dataclasses import replace
 from fractions import Fraction
 from statistics import median
 
-from sparkdq_engine.checks import metrics, values
+from sparkdq_engine.checks import values
 from sparkdq_engine.checks.arguments import Columns, CompareTo, ThresholdArgument
-from sparkdq_engine.checks.assessment import Assessment, FirstRows, Measured, Verdict
+from sparkdq_engine.checks.assessment import Assessment, Measured, Verdict
 from sparkdq_engine.checks.metrics import Metric, NoValue
 from sparkdq_engine.checks.registry import Arguments
 from sparkdq_engine.checks.rows import Drift, Rows
@@ -54,7 +54,7 @@ def against_thresholds(
         value = metric.read(measured)
         if isinstance(value, NoValue):
             return Verdict("fail", value.why)
-        verdict = Verdict("pass", metric.describe(value), value, metric.blamed(measured))
+        verdict = Verdict("pass", metric.describe(value), value, metric.offending_rows(measured))
         if not compare_to:
             return _graded(verdict, value, must_be, warn)
         if len(rows.earlier) < compare_to.min_runs:
@@ -76,7 +76,7 @@ def _graded(verdict: Verdict, value: MetricValue, must_be: Threshold | None, war
 
 def _too_early(verdict: Verdict, runs: int, drift: Drift) -> Verdict:
     words = f"too little history to compare: {values.counted(runs, 'earlier run')}, {drift.min_runs} needed"
-    return replace(verdict, severity="warn", found=f"{verdict.found}; {words}", failed_count=0, required="")
+    return replace(verdict, severity="warn", found=f"{verdict.found}; {words}", failed_count=0, is_whole_message=True)
 
 
 def _change(value: MetricValue, earlier: Sequence[Fraction]) -> tuple[Fraction | float, str]:
@@ -97,19 +97,17 @@ def _change(value: MetricValue, earlier: Sequence[Fraction]) -> tuple[Fraction |
 def _by_group(
     rows: Rows, metric: Metric, group_by: Columns, must_be: Threshold | None, warn: Threshold | None, required: str
 ) -> Assessment:
-    groups = metric.by_group([rows.column(name) for name in group_by])
-    failed, warned = (f"NOT {metrics.holds_in_group(groups, goal)}" if goal else "false" for goal in (must_be, warn))
-    blamed = "blamed" if "blamed" in groups.columns else "0"
-    tally = FirstRows(
-        groups.selectExpr(
-            "count(*)",
-            *(f"count_if({broken})" for broken in (failed, warned)),
-            *(f"coalesce(sum(IF({broken}, {blamed}, 0)), 0)" for broken in (failed, warned)),
-        )
+    keys = [rows.column(name) for name in group_by]
+    group = metric.by_group(keys)
+    breaches = [f"NOT {group.meets(threshold)}" if threshold else "false" for threshold in (must_be, warn)]
+    tallies = (
+        rows.over_groups(keys),
+        *(rows.over_groups(keys, breach) for breach in breaches),
+        *(rows.over_groups(keys, breach, group.offending_rows) for breach in breaches),
     )
 
     def judge(measured: Measured) -> Verdict:
-        total, failures, warnings, failed_rows, warned_rows = measured[tally][0]
+        total, failures, warnings, failed_rows, warned_rows = (measured[tally] for tally in tallies)
         broken = failures or warnings
         return Verdict(
             "fail" if failures else "warn" if warnings else "pass",
@@ -119,4 +117,4 @@ def _by_group(
             failed_groups=broken,
         )
 
-    return Assessment(required, (tally,), judge, metric.offenders)
+    return Assessment(required, tallies, judge, metric.offenders)

@@ -101,7 +101,7 @@ def _missing(term: Term, missing_values: MaybeItems | None) -> str:
 @with_percent("missing", blames="some")
 def missing_count(rows: Rows, /, columns: Columns, missing_values: MaybeItems | None = None) -> Metric:
     """The rows in which a column is null or one of `missing_values`. They are invalid even when the threshold holds."""
-    missing = sql.any_of(_missing(rows.column(name), missing_values) for name in columns)
+    missing = rows.any_value(columns, lambda term: _missing(term, missing_values))
     return metrics.offending(rows, missing, "missing", f"{shown(columns)} must not be missing")
 
 
@@ -146,7 +146,7 @@ def invalid_count(
         if valid_format:
             found[f"have the format {valid_format}"] = predicates.has_format(term, valid_format)
         if valid_regex is not None:
-            found[f"match {valid_regex}"] = predicates.contains_match(term, valid_regex)
+            found[f"match {valid_regex}"] = predicates.contains_match(rows, term, valid_regex)
         if valid_min is not None or valid_max is not None:
             found[f"be {range_text(valid_min, valid_max)}"] = between(term, valid_min, valid_max)
         for ends in ((valid_length, valid_length), (valid_min_length, valid_max_length)):
@@ -157,11 +157,11 @@ def invalid_count(
                 )
         return found
 
-    terms = [rows.column(name) for name in columns]
-    invalid = sql.any_of(
-        f"NOT ({_missing(term, missing_values)}) AND NOT ({sql.all_of(demands(term).values())})" for term in terms
+    invalid = rows.any_value(
+        columns, lambda term: f"NOT ({_missing(term, missing_values)}) AND NOT ({sql.all_of(demands(term).values())})"
     )
-    return metrics.offending(rows, invalid, "invalid", f"{shown(columns)} must {' and '.join(demands(terms[0]))}")
+    demanded = " and ".join(demands(rows.column(columns[0], elements=True)))
+    return metrics.offending(rows, invalid, "invalid", f"{shown(columns)} must {demanded}")
 
 
 def _note_dates(arguments: Arguments) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sparkdq_engine.checks import predicates, sql
 from sparkdq_engine.checks.arguments import Bound, Columns, Pattern
 from sparkdq_engine.checks.assessment import Assessment, Offenders
+from sparkdq_engine.checks.comparisons import between
 from sparkdq_engine.checks.limits import ordered, range_text
 from sparkdq_engine.checks.registry import at_least_one, rule_type
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT, Rows
@@ -13,7 +14,7 @@ from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT, Rows
 @rule_type(blames="each")
 def not_null(rows: Rows, /, columns: Columns) -> Assessment:
     """No listed column is null."""
-    return rows.reject(sql.any_of(predicates.is_null(rows.column(name)) for name in columns), "must not be null")
+    return rows.reject(rows.any_value(columns, predicates.is_null), "must not be null")
 
 
 @rule_type(blames="each")
@@ -25,14 +26,17 @@ def unique(rows: Rows, /, columns: Columns) -> Assessment:
 @rule_type("range", blames="each", reviews=(at_least_one("min", "max"), ordered("min", "max")), coded=("min", "max"))
 def in_range(rows: Rows, /, columns: Columns, min: Bound | None = None, max: Bound | None = None) -> Assessment:
     """Values lie within the bounds, which are inclusive. Null passes."""
-    return predicates.within_bounds(rows, list(map(rows.column, columns)), min, max, f"must be {range_text(min, max)}")
+    beyond = rows.any_value(columns, lambda term: f"NOT ({between(term, min, max)})")
+    return rows.reject(beyond, f"must be {range_text(min, max)}")
 
 
 @rule_type(blames="each", coded=("pattern",))
 def regex(rows: Rows, /, columns: Columns, pattern: Pattern) -> Assessment:
     """Values hold a match of the pattern. Null fails."""
-    found = (f"coalesce({predicates.contains_match(rows.column(name), pattern)}, false)" for name in columns)
-    return rows.demand(sql.all_of(found), f"must match {pattern}")
+    unmatched = rows.any_value(
+        columns, lambda term: f"NOT coalesce({predicates.contains_match(rows, term, pattern)}, false)"
+    )
+    return rows.reject(unmatched, f"must match {pattern}")
 
 
 @rule_type(blames="each")

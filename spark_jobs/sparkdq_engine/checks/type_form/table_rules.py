@@ -38,7 +38,9 @@ def sql_rule(
             raise RuleError(f"the query must give one row, but gives {'several' if measured[answer] else 'none'}")
         holds = measured[answer][0][0]
         found = f"the query gave {shown(holds)}"
-        return Verdict(pass_if(bool(holds)), found if holds else error_message or found, required="")
+        return Verdict(
+            pass_if(bool(holds)), found if holds else error_message or found, is_whole_message=True, quotes_user=True
+        )
 
     return Assessment("the query must give true", (answer,), judge)
 
@@ -65,10 +67,10 @@ def schema(
     """Which columns exist, which do not, and their types. Any decimal matches `decimal(p,s)`."""
     types = column_types or {}
     needed = dict.fromkeys([*(required_columns or ()), *types])
-    faults = [f"{name} is missing" for name in needed if not rows.find(name)]
-    faults += [f"{name} is forbidden" for name in forbidden_columns or () if rows.find(name)]
+    faults = [f"{name} is missing" for name in needed if not rows.has_column(name)]
+    faults += [f"{name} is forbidden" for name in forbidden_columns or () if rows.has_column(name)]
     for name, wanted in types.items():
         if (term := rows.find(name)) and not has_type(term, wanted):
             faults.append(f"{name} is {term.type}, not {wanted}")
-    verdict = Verdict(pass_if(not faults), shown(faults) or "as expected", required="")
+    verdict = Verdict(pass_if(not faults), shown(faults) or "as expected", is_whole_message=True, quotes_user=True)
     return Assessment("must have the listed columns and types", judge=lambda _: verdict)

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite
-from sparkdq_engine.api.pipeline import Pipeline
+from sparkdq_engine.options import RunOptions
+from sparkdq_engine.pipeline.run import prepare
 from sparkdq_engine.storage.sinks.folders.splitting import SplittingWriter
 from sparkdq_engine.storage.sinks.folders.writer import FolderWriter
 from sparkdq_engine.suite import Overrides, load_suite
@@ -343,7 +344,7 @@ def test_the_indexes_of_a_mapped_task_do_not_overwrite_each_other(spark, lake, p
     def run(number, index, dag_run, day="mon"):
         spark.sql(f"SELECT {number} AS id, '{day}' AS day").createOrReplaceTempView("incoming")
         suite = load_suite({"input": {"table": "incoming"}, "rules": [{"type": "row_count"}]}, Overrides(valid=valid))
-        Pipeline(suite, spark, run_id=f"{index}/{dag_run}", siblings=dag_run).run()
+        prepare(spark, suite).run(RunOptions(run_id=f"{index}/{dag_run}", siblings=dag_run))
         return sorted(lake.ids("valid"))
 
     assert (run(1, 0, "first"), run(2, 0, "first")) == ([1], [2])

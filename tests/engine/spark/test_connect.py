@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from sparkdq_engine import SuiteError, run_suite, validate
+from sparkdq_engine import SparkDQError, SuiteError, run_suite, validate
 from tests.conftest import QUICK_JVM
 from tests.engine.cases import CASES
 from tests.engine.frames import check, column
@@ -111,3 +111,33 @@ def test_delta_through_sail(tmp_path):
         assert ids("valid") == [3]
         with pytest.raises(AssertionError, match="append or overwrite"):
             run("tue")
+
+
+def test_a_source_that_the_engine_does_not_know_is_read_once(remote):
+    from pyspark.sql.datasource import DataSource, DataSourceReader
+
+    class Reader(DataSourceReader):
+        def read(self, partition):
+            import random
+
+            return ((index, random.random()) for index in range(300))
+
+    class Coins(DataSource):
+        def schema(self):
+            return "id int, coin double"
+
+        def reader(self, schema):
+            return Reader()
+
+    remote.dataSource.register(Coins)
+    with validate(remote.read.format("Coins").load(), [check("is_not_less_than", "coin", limit=0.5)]) as run:
+        valid, invalid = column(run.valid, "id"), column(run.invalid, "id")
+        assert (sorted(valid + invalid), len(invalid)) == (list(range(300)), run.validation_results[0].failed_count)
+
+
+def test_a_file_that_changes_is_noticed(remote, tmp_path):
+    (tmp_path / "a b[1].json").write_text('{"id": 1}\n')
+    with validate(remote.read.json(str(tmp_path)), [{"type": "unique", "column": "id"}]) as run:
+        (tmp_path / "a b[1].json").write_text('{"id": 1}\n{"id": 1}\n')
+        with pytest.raises(SparkDQError, match="the input changed"):
+            _ = run.valid

@@ -1,0 +1,111 @@
+"""Plan: asks each rule what to measure and which rows offend. No row is read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from fractions import Fraction
+
+from pyspark.sql import DataFrame
+
+from sparkdq_engine.checks.assessment import Assessment, Count, GroupSum, Measurement
+from sparkdq_engine.checks.rows import RAW_TEXT
+from sparkdq_engine.execution.helpers import Expression, Lookup, Needs
+from sparkdq_engine.execution.rule_rows import References, RuleRows
+from sparkdq_engine.execution.table import Table
+from sparkdq_engine.spark import failures
+from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.suite import Rule, Suite
+from sparkdq_engine.suite.rules import MALFORMED_ROWS, implicit_malformed_rows
+
+ALL_ROWS = Count("true")
+
+
+@dataclass(frozen=True)
+class PlannedRule:
+    rule: Rule
+    assessment: Assessment = field(default_factory=lambda: Assessment(""))
+    #: Counts the rows that the rule's filter lets through.
+    in_scope: Count = ALL_ROWS
+    #: What its measurements need, and so what is to be measured.
+    measurements: Mapping[Measurement, Needs] = field(default_factory=dict)
+    #: What the predicate of its offending rows needs.
+    needs: Needs = field(default_factory=Needs)
+    #: The columns that it takes as keys.
+    keys: frozenset[str] = frozenset()
+    #: The results of its own SQL queries.
+    queries: Sequence[DataFrame] = ()
+    #: Why it could not be planned, such as an absent column.
+    error: str | None = None
+
+    @property
+    def flag_count(self) -> Measurement | None:
+        """The count of its offending rows, where those do not depend on its verdict. The flags can give it."""
+        offenders = self.assessment.offenders
+        return offenders.count if offenders and not offenders.only_if_broken else None
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: Suite
+    table: Table
+    references: Sequence[Table]
+    rules: Sequence[PlannedRule]
+
+    def measurements(self, *, with_flag_counts: bool) -> dict[Measurement, Needs]:
+        """Each measurement once, however many rules ask for it."""
+        wanted: dict[Measurement, Needs] = {ALL_ROWS: Needs()}
+        for planned in self.rules:
+            for measurement, needs in planned.measurements.items():
+                wanted.setdefault(measurement, needs)
+        for planned in self.rules if with_flag_counts else ():
+            if planned.flag_count:
+                wanted.setdefault(planned.flag_count, planned.needs)
+        return wanted
+
+
+def plan_rules(
+    session: Session,
+    suite: Suite,
+    dataset: Dataset,
+    references: Mapping[str, Dataset],
+    now: datetime,
+    earlier: Mapping[str, Sequence[Fraction]],
+) -> Plan:
+    """:param earlier: the metrics of earlier runs, by the code of each rule that has ``compare_to``."""
+    table, opened, rules = Table(dataset), References(session, references), list(suite.rules)
+    if RAW_TEXT in dataset.frame.columns and all(rule.kind != MALFORMED_ROWS for rule in rules):
+        rules.append(implicit_malformed_rows())
+
+    def plan_rule(rule: Rule) -> PlannedRule:
+        try:
+            history = earlier.get(rule.code, ())
+            rows = RuleRows(
+                session, table, opened, now, filters=rule.filters, check_form=rule.check_form, earlier=history
+            )
+            return _assessed(rule, rows)
+        except Exception as error:
+            if failures.is_crash(error):
+                raise
+            return PlannedRule(rule, error=failures.describe(error))
+
+    planned = list(map(plan_rule, rules))
+    return Plan(suite, table, list(opened.opened.values()), planned)
+
+
+def _assessed(rule: Rule, rows: RuleRows) -> PlannedRule:
+    filters = rows.needs
+    assessment = rule.assess(rows)
+    needs, offenders = rows.needs, assessment.offenders
+    wanted = [*assessment.measurements, *([offenders.counter] if offenders and offenders.counter else [])]
+    if offenders and not offenders.only_if_broken and not offenders.counter:
+        wanted = [each for each in wanted if each != offenders.count]
+    # Joins are for flagging rows and for a group's percentile. The other measurements are spared their shuffle.
+    measurements = {
+        each: needs.only(Expression, Lookup) if isinstance(each, GroupSum) else needs.only(Expression)
+        for each in wanted
+    }
+    measurements[rows.count] = filters
+    return PlannedRule(rule, assessment, rows.count, measurements, needs, frozenset(rows.keys), rows.queries)

@@ -1,0 +1,1 @@
+"""Joins storage and execution into one run of a suite."""
