@@ -12,12 +12,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sparkdq_engine.checks.patterns import faster
+from sparkdq_engine.checks import patterns
 
 Family = Literal["exact", "float", "text", "date", "timestamp", "boolean", "other"]
 
 #: Starts the text of an error that the engine makes Spark raise, which holds no values.
 OWN_WORDS = "sparkdq: "
+OVERFLOW_ERROR = (
+    f"raise_error('{OWN_WORDS}a value is too long for a regex that repeats a group, and could overflow the stack; "
+    "repeat a class as in [ab]*, or repeat the group possessively as in (a|bc)*+')"
+)
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 _FAMILIES: dict[str, Family] = {
     **dict.fromkeys([*INTEGER_BITS, "decimal"], "exact"),
@@ -149,8 +153,38 @@ def only_if(condition: str, value: object) -> str:
 
 def matches(value: object, pattern: str) -> str:
     """Whether the whole value matches; unlike ``$``, this lets no trailing newline through."""
-    anchored = rf"\A(?:{pattern})\z"
-    return f"({value} RLIKE {text(faster(anchored))})"
+    return contains(value, rf"\A(?:{pattern})\z")
+
+
+def contains(value: object, pattern: str) -> str:
+    """Whether the pattern is found in the value. One that could overflow Java's stack raises an error instead."""
+    pattern = patterns.faster(pattern)
+    found, too_long = f"({value} RLIKE {text(pattern)})", may_overflow(value, pattern)
+    if too_long == "false":
+        return found
+    stricter = patterns.possessive(pattern)
+    surely = f"WHEN {value} RLIKE {text(stricter)} THEN true " if stricter else ""
+    return f"(CASE WHEN NOT coalesce({too_long}, false) THEN {found} {surely}ELSE {OVERFLOW_ERROR} END)"
+
+
+def contains_as_written(value: object, pattern: str) -> str:
+    """``contains``, which respells the pattern only for a value that is too long for it as it stands."""
+    found, too_long = f"({value} RLIKE {text(pattern)})", may_overflow(value, pattern)
+    return found if too_long == "false" else f"IF({too_long}, {contains(value, pattern)}, {found})"
+
+
+def may_overflow(value: object, pattern: str) -> str:
+    """Whether the pattern's groups could repeat more often in the value than Java's stack allows."""
+    if not (loops := patterns.loops(pattern)):
+        return "false"
+
+    def repeats(loop: patterns.Loop) -> str:
+        others = f" - length(regexp_replace({value}, {text(loop.counted)}, ''))" if loop.counted else ""
+        return f"(length({value}){others}) * {loop.calls}L"
+
+    always_fits = patterns.STACK_CALLS // sum(loop.calls for loop in loops)
+    calls = combine("+", [repeats(loop) for loop in loops])
+    return f"IF(octet_length({value}) > {always_fits}, {calls} > {patterns.STACK_CALLS}, false)"
 
 
 def any_element(loops: Iterable[Loop], predicate: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Mapping
 from datetime import date, datetime, timezone
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -29,12 +30,11 @@ class Filled(str):
 
     #: The text with the values escaped for Spark SQL, or None when one cannot stand where it was put.
     sql: str | None
-    #: The same for a database's own SQL.
-    foreign_sql: str | None
     #: The text for results, with environment variables unexpanded.
     shown: str
-    #: The values that were put in.
-    values: tuple[str, ...]
+    #: The text as it was written, and the values that were put in, by name.
+    template: str
+    variables: Mapping[str, str]
 
 
 class Pending(str):

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sparkdq_engine.checks import user_sql
 from sparkdq_engine.checks.arguments import (
     BOOLEAN,
     COLUMNS,
@@ -23,7 +22,9 @@ from sparkdq_engine.checks.arguments import (
     whole_number,
 )
 from sparkdq_engine.checks.values import Filled, Pending
+from sparkdq_engine.databases import dialect_of
 from sparkdq_engine.errors import did_you_mean
+from sparkdq_engine.suite.escaping import in_database_sql
 from sparkdq_engine.suite.model import TABLE_FORMATS, PlaceOverride, Role, Sink, Source, Transformation
 from sparkdq_engine.suite.reading import NESTED, Location, Reader
 
@@ -31,7 +32,7 @@ _EXTENSIONS = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"}
     name: name for name in ("csv", "json", "parquet", "orc", "avro", "xml", "xlsx", "xls")
 }
 _EXTENSION = re.compile(r"\.(\w+)(?:\.(?:gz|bz2|zst|deflate|lz4|snappy))?/?$")
-_JDBC_SQL_OPTIONS = ("query", "dbtable", "preparequery", "sessioninitstatement")
+_JDBC_SQL_OPTIONS = ("query", "dbtable", "preparequery", "sessioninitstatement", "createtableoptions")
 _CSV_SWITCHES = "header inferSchema ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace recursiveFileLookup"
 _CSV_NAMES = (
     f"{_CSV_SWITCHES} skip_rows skipRows sep delimiter quote escape comment encoding charset decimal thousands "
@@ -109,11 +110,11 @@ def read_transformations(reader: Reader, raw: Any, location: Location) -> tuple[
     return tuple(steps)
 
 
-def _foreign_sql(value: str) -> str:
-    sql = value.foreign_sql if isinstance(value, Filled) else value
-    if sql is None:
-        raise ValueError(f"{user_sql.UNSAFE_VARIABLE}, with no backslash in it")
-    return sql
+def _database_sql(value: str, url: str) -> str:
+    """:param url: empty where it is a connection's, and so not known yet."""
+    if not isinstance(value, Filled):
+        return value
+    return in_database_sql(value.template, value.variables, dialect_of(url).quotings)
 
 
 def _settle(given: dict[str, Any]) -> None:
@@ -142,10 +143,11 @@ def _settle(given: dict[str, Any]) -> None:
         if not given.keys() & {"path", "table"} and (not named or named in (*_EXTENSIONS, *TABLE_FORMATS)):
             raise ValueError("needs a path or a table")
         return
+    url = options.get(lowered.get("url"), "")
     for name in _JDBC_SQL_OPTIONS & lowered.keys():
-        options[lowered[name]] = _foreign_sql(options[lowered[name]])
+        options[lowered[name]] = _database_sql(options[lowered[name]], url)
     if "table" in given:
-        given["table"] = _foreign_sql(given["table"])
+        given["table"] = _database_sql(given["table"], url)
     elif "dbtable" in lowered:
         given["table"] = options.pop(lowered["dbtable"])
     elif "query" not in lowered:
@@ -193,7 +195,8 @@ def read_sink(reader: Reader, raw: Any, location: Location, role: Role) -> Sink:
         reader.refuse(
             location.at("write_on_failure", raw), "would publish failed data; it is for the report and rejects"
         )
-    if any(not value.strip(" /.") or ".." in value.split("/") for value in getattr(given.get("path"), "values", ())):
+    in_path = path.variables.values() if isinstance(path := given.get("path"), Filled) else ()
+    if any(not value.strip(" /.") or ".." in value.split("/") for value in in_path):
         reader.refuse(location, "a variable in the path is empty or holds '..', so the path is another folder's")
     if given.get("format") == "jdbc" and not given.get("table"):
         reader.refuse(location, "a JDBC sink needs a table")
