@@ -1,8 +1,8 @@
-"""Finds the tasks on a branch's routes, and refuses wiring through which bad data would get past it."""
+"""Finds the tasks on a branch's routes, and sees to it that failed data takes the fail route and no other."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.common.compat.sdk import AirflowFailException
@@ -12,6 +12,9 @@ from sparkdq_engine.errors import did_you_mean
 
 if TYPE_CHECKING:
     from airflow.providers.common.compat.sdk import BaseOperator
+
+#: Under these trigger rules, one failed upstream task keeps a task from running.
+_NEEDS_NO_FAILURE = ("all_success", "none_failed", "none_failed_min_one_success")
 
 
 def find_node(branch: BaseOperator, name: str) -> Any:
@@ -36,6 +39,41 @@ def with_all_downstream(branch: BaseOperator, task_ids: Iterable[str]) -> set[st
 def mapped_group_id(task: Any) -> str | None:
     group = task.get_closest_mapped_task_group()
     return group.group_id if group else None
+
+
+def only_on_fail_route(branch: BaseOperator, routes: Mapping[str, list[str]]) -> set[str]:
+    """The fail route's tasks, and those below them that no other route's own tasks lead to."""
+    on_fail = set(routes.get("fail", ())) & branch.downstream_task_ids
+    others = {task_id for task_ids in routes.values() for task_id in task_ids} - on_fail
+    return on_fail | (with_all_downstream(branch, on_fail) - with_all_downstream(branch, others))
+
+
+def detach(branch: BaseOperator, task_ids: Iterable[str], validation_ids: Collection[str]) -> None:
+    """Removes the direct dependencies of these tasks on the validations. They still wait for them, through the branch.
+
+    ``page(check.output)`` makes ``check`` an upstream task of ``page``. A check that blocks the data is a failed task,
+    so Airflow would mark ``page`` as ``upstream_failed`` just when it is needed.
+    """
+    for task in map(branch.dag.get_task, task_ids):
+        if task.trigger_rule in _NEEDS_NO_FAILURE:
+            for task_id in task.upstream_task_ids & branch.upstream_task_ids & set(validation_ids):
+                task.upstream_task_ids.remove(task_id)
+                branch.dag.get_task(task_id).downstream_task_ids.remove(task.task_id)
+
+
+def check_fail_route_can_run(branch: BaseOperator, on_fail: Iterable[str], blocking_ids: Iterable[str]) -> None:
+    """Refuses ``check >> describe >> page``, where a blocked check stops ``describe``, and so ``page``."""
+    stopped, last = set[str](), set(blocking_ids)
+    while last:
+        below = {task for task_id in last for task in branch.dag.get_task(task_id).downstream_list}
+        last = {task.task_id for task in below if task.trigger_rule in _NEEDS_NO_FAILURE} - stopped - {branch.task_id}
+        stopped |= last
+    for task_id in sorted(stopped.intersection(on_fail)):
+        if between := ", ".join(sorted(branch.dag.get_task(task_id).upstream_task_ids & stopped - set(on_fail))):
+            raise AirflowFailException(
+                f"{task_id} is on the fail route, but waits for {between}, which cannot run once a validation has "
+                f"blocked the data. Name {between} in on_fail too, or give it the trigger rule all_done."
+            )
 
 
 def check_wiring(branch: BaseOperator, routes: Mapping[str, list[str]], index: int) -> None:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from airflow.providers.common.compat.sdk import AirflowFailException, AirflowSkipException, BaseBranchOperator, XComArg
 
 from airflow_provider_sparkdq.compat import map_index, skip_mapped_instances, task_states
 from airflow_provider_sparkdq.operators.routes import (
+    check_fail_route_can_run,
     check_wiring,
+    detach,
     find_node,
     first_tasks,
     mapped_group_id,
+    only_on_fail_route,
     with_all_downstream,
 )
 from sparkdq_engine.results import SEVERITIES, Severity, worst
@@ -24,6 +28,12 @@ if TYPE_CHECKING:
     Route = Task | TaskGroup | Sequence[Task | TaskGroup]
 
 
+class _Verdict(NamedTuple):
+    severity: Severity
+    #: Whether failed data would have failed the task.
+    can_block: bool
+
+
 class SeverityBranchOperator(BaseBranchOperator):
     """Follow one route by the worst severity of the validations, and skip the others.
 
@@ -32,7 +42,8 @@ class SeverityBranchOperator(BaseBranchOperator):
     :param validation: One or more validation tasks, mapped or not. They become upstream tasks of this one.
     :param on_pass: The tasks or task groups to follow. Names must be wired with ``>>``; objects are wired here.
     :param on_warn: By default, ``on_pass``.
-    :param on_fail: By default there is none, and failed data fails the branch.
+    :param on_fail: By default there is none, and failed data fails the branch. Its tasks may take a
+        validation's output.
     :param trigger_rule: ``all_done``, since a validation that blocks the data ends as a failed task.
     """
 
@@ -64,13 +75,33 @@ class SeverityBranchOperator(BaseBranchOperator):
             objects = {each.node_id: each for nodes in routes.values() for each in nodes if not isinstance(each, str)}
             self.set_downstream(list(objects.values()))
 
+    def set_downstream(self, *args: Any, **kwargs: Any) -> None:
+        super().set_downstream(*args, **kwargs)
+        # A name may be that of a task which is not defined yet.
+        for name in self.routes.get("fail", ()):
+            with suppress(AirflowFailException):
+                detach(self, self.downstream_task_ids.intersection(first_tasks(self, [name])), self.validation_ids)
+
+    def prepare_template(self) -> None:
+        """Airflow calls this when it has loaded the DAG's file, so the wiring is complete."""
+        # A name that is wrong is reported when the branch runs.
+        with suppress(AirflowFailException):
+            detach(self, only_on_fail_route(self, self._first_tasks()), self.validation_ids)
+
+    def _first_tasks(self) -> dict[str, list[str]]:
+        return {severity: first_tasks(self, names) for severity, names in self.routes.items()}
+
     def choose_branch(self, context: Context) -> list[str]:
-        routes = {severity: first_tasks(self, names) for severity, names in self.routes.items()}
+        routes = self._first_tasks()
         check_wiring(self, routes, map_index(context))
-        severities = [severity for task_id in self.validation_ids for severity in self._severities(task_id, context)]
+        verdicts = {task_id: list(self._verdicts(task_id, context)) for task_id in self.validation_ids}
+        severities = [each.severity for found in verdicts.values() for each in found]
         if not severities:
             raise AirflowSkipException("Every validation was skipped.")
         severity = worst(severities)
+        if severity != "fail":
+            blocking = [name for name, found in verdicts.items() if any(each.can_block for each in found)]
+            check_fail_route_can_run(self, routes.get("fail", ()), blocking)
         # Skipping raises, so nothing can be pushed afterwards.
         context["ti"].xcom_push(key="severity", value=severity)
         if severity not in routes:
@@ -83,19 +114,20 @@ class SeverityBranchOperator(BaseBranchOperator):
         skip_mapped_instances(context, self.downstream_task_ids - with_all_downstream(self, routes[severity]))
         return routes[severity]
 
-    def _severities(self, task_id: str, context: Context) -> Iterator[Severity]:
+    def _verdicts(self, task_id: str, context: Context) -> Iterator[_Verdict]:
         states = self._states(task_id, context)
         if not states:
             raise AirflowFailException(f"{task_id} has no instance in this run, so no route is safe.")
         for index, state in states.items():
             if state in ("skipped", "removed"):
                 continue
-            severity = _severity(context["ti"].xcom_pull(task_ids=task_id, map_indexes=index))
+            summary = context["ti"].xcom_pull(task_ids=task_id, map_indexes=index)
+            severity = _severity(summary)
             # A cleared task keeps its old XCom until it runs again, so the state must agree with the summary.
             if severity is None or not (state == "success" or (state, severity) == ("failed", "fail")):
                 instance = task_id if index < 0 else f"{task_id}[{index}]"
                 raise AirflowFailException(f"{instance} gave no verdict (its state is {state}), so no route is safe.")
-            yield severity
+            yield _Verdict(severity, can_block=summary.get("on_failure") == "fail")
 
     def _require_other_upstreams(self, context: Context) -> None:
         """``all_done`` is there for the validations. It must not hide the failure of any other upstream task."""

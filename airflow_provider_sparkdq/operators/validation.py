@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -13,16 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.providers.common.compat.sdk import AirflowException, AirflowFailException, AirflowTaskTimeout
+from airflow.providers.common.compat.sdk import AirflowException, AirflowFailException
 
-from airflow_provider_sparkdq.compat import execute_as
 from airflow_provider_sparkdq.signals.assets import update_outlets
 from airflow_provider_sparkdq.signals.callbacks import RULES_IN_MESSAGE, Callback, call_back
 from airflow_provider_sparkdq.signals.metrics import send_metrics
-from airflow_provider_sparkdq.submission.cluster import DEFAULT_CONN_ID, Cluster, find_cluster
-from airflow_provider_sparkdq.submission.hook import ValidationHook
+from airflow_provider_sparkdq.submission.cluster import DEFAULT_CONN_ID, Cluster
 from airflow_provider_sparkdq.submission.jdbc import connection_environment
-from airflow_provider_sparkdq.submission.launch import Launch, with_defaults
+from airflow_provider_sparkdq.submission.launch import with_defaults
 from airflow_provider_sparkdq.submission.request import (
     CheckedRequest,
     as_json,
@@ -32,10 +29,10 @@ from airflow_provider_sparkdq.submission.request import (
     text,
 )
 from airflow_provider_sparkdq.submission.result_file import ResultFile
+from airflow_provider_sparkdq.submission.spark_provider import BundleSubmitOperator
 from airflow_provider_sparkdq.submission.workspace import Workspace
 from sparkdq_engine.errors import SparkDQError, SuiteError
-from sparkdq_engine.launch.bundle import Bundle, write_bundle
-from sparkdq_engine.launch.request import STAGED_FLAG
+from sparkdq_engine.launch.bundle import write_bundle
 from sparkdq_engine.options import RunOptions
 from sparkdq_engine.reporting.text import summary_text
 from sparkdq_engine.results import RunResult
@@ -43,7 +40,6 @@ from sparkdq_engine.suite import Overrides
 
 if TYPE_CHECKING:
     import jinja2
-    from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
     from airflow.providers.common.compat.sdk import Context, XComArg
     from airflow.providers.openlineage.extractors import OperatorLineage
 
@@ -54,7 +50,7 @@ class WrongSuiteError(AirflowFailException):
     """The suite or the task's arguments are wrong, so the task is not retried."""
 
 
-class ValidationOperator(SparkSubmitOperator):
+class ValidationOperator(BundleSubmitOperator):
     """Validate data with Spark, and push the summary to XCom.
 
     The task fails without a retry when the data is blocked or the suite is wrong, and is retried when Spark, the
@@ -144,9 +140,6 @@ class ValidationOperator(SparkSubmitOperator):
         self.durable = False
         self._given_conn_id = conn_id
         self._input_was_given = input is not None
-        self._running: ValidationOperator | None = None
-        self._killed = False
-        self._launch: Launch | None = None
         self._last_run: tuple[CheckedRequest, Cluster, RunResult] | None = None
 
     def execute(self, context: Context) -> dict[str, Any]:  # type: ignore[override]
@@ -155,12 +148,6 @@ class ValidationOperator(SparkSubmitOperator):
         except SparkDQError as error:
             raise AirflowException(str(error)) from None
         return self._conclude(result, context)
-
-    def on_kill(self) -> None:
-        self._killed = True
-        # Straight to the hook: provider 6's operator ends a YARN application only through the opt-in REST API.
-        if self._running is not None and self._running._hook is not None:
-            self._running._hook.on_kill()
 
     def render_template(
         self,
@@ -238,20 +225,15 @@ class ValidationOperator(SparkSubmitOperator):
         return check_request(self._suite_source(), overrides, context, dag_folder=folder, options=options)
 
     def _run(self, checked: CheckedRequest, context: Context) -> RunResult:
-        conf = {name: str(value) for name, value in (self.conf or {}).items()}
-        if self._driver_memory:
-            conf["spark.driver.memory"] = self._driver_memory
-        cluster = find_cluster(self._given_conn_id, self._deploy_mode, conf)
+        cluster = self._find_cluster(self._given_conn_id)
         environment = connection_environment(checked.connection_ids, cluster)
-        if not cluster.remote_driver:
-            environment = {**self._env_vars_as_text(), **environment}
         with ExitStack() as stack:
             workspace = stack.enter_context(closing(Workspace()))
             result_file = ResultFile(text(self.result_path), self.result_conn_id, cluster, workspace.folder)
             stack.callback(result_file.close)
             request = replace(checked.request, result=result_file.uri, attempt=result_file.attempt)
             bundle = write_bundle(workspace.folder, request, checked.suite.modules if checked.suite else ())
-            launch = Launch(cluster, workspace, self._spark_binary, conf, environment)
+            launch = self._plan_launch(cluster, workspace, environment)
             launch = stack.enter_context(with_defaults(launch, checked.suite, self.properties_file))
             self._submit(launch, bundle, context)
             result = result_file.read()
@@ -260,43 +242,6 @@ class ValidationOperator(SparkSubmitOperator):
             self.log.info("%s", summary_text(result))
         self._last_run = (checked, cluster, result)
         return result
-
-    def _submit(self, launch: Launch, bundle: Bundle, context: Context) -> None:
-        if self._killed:
-            # Airflow 3 lets a task carry on after on_kill, as a sensor between two pokes would.
-            raise AirflowException("The task was told to stop.")
-        # SparkSubmitOperator changes its own fields and keeps its hook, so each submission gets a copy.
-        job = copy.copy(self)
-        job.application = str(bundle.job)
-        job.application_args = [STAGED_FLAG]
-        job.py_files = ",".join(filter(None, [str(bundle.zip), self.py_files]))
-        job.conf = dict(launch.conf)
-        job.env_vars = self._env_vars_as_text() if launch.cluster.remote_driver else None
-        job.name = str(self.name)
-        job._conn_id = launch.cluster.conn_id
-        job._spark_binary = launch.spark_binary
-        job._launch = launch
-        self._running = job
-        try:
-            execute_as(SparkSubmitOperator, job, context)
-        except (AirflowTaskTimeout, KeyboardInterrupt, SystemExit):
-            # Airflow calls on_kill only after this has returned, too late to end a remote driver.
-            self.on_kill()
-            raise
-        finally:
-            self._running = None
-
-    def _env_vars_as_text(self) -> dict[str, str]:
-        return {name: str(value) for name, value in (self.env_vars or {}).items()}
-
-    def _get_hook(self) -> SparkSubmitHook:
-        try:
-            hook = super()._get_hook()
-        except NameError as error:
-            if error.name != "kube_client":
-                raise
-            raise AirflowFailException("A Kubernetes master needs apache-airflow-providers-cncf-kubernetes.") from None
-        return ValidationHook(hook, self._launch) if self._launch else hook
 
 
 def _with_outputs_resolved(suite: Any, context: Context) -> Any:

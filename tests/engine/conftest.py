@@ -24,5 +24,5 @@ def fast_methods(monkeypatch):
     monkeypatch.setattr(keys, "LEAST_DISTINCT_SHARE", 0)
     watch(keys.KeyCounter, "count", lambda counts: counts.suspects and counts.suspects.method)
     watch(Sinks, "split", lambda _: "early write")
-    watch(predicates, "faster", lambda _: "listed classes")
+    watch(predicates, "contains", lambda _: "listed classes")
     return ran

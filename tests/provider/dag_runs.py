@@ -87,6 +87,8 @@ def run_dag(dag, logical_date=DAY, **arguments):
         if AIRFLOW_V_3_0_PLUS:
             _register(dag)
             return Run(dag.test(logical_date=logical_date, **arguments))
+        # As the DAG bag does when it has loaded a file.
+        dag.resolve_template_files()
         dag.sync_to_db()
         return Run(dag.test(execution_date=logical_date, **arguments))
     finally:

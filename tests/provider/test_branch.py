@@ -163,3 +163,48 @@ def test_wiring_that_would_let_bad_data_through_is_refused_on_a_good_day(dag):
     assert "downstream of the fail route" in run.error("joined")
     assert "mapped task group" in run.error("mapped")
     assert run.states["meant"] == "success"
+
+
+@task
+def tell(summary):
+    return summary["severity"]
+
+
+@pytest.mark.parametrize("ending", ["blocked", "pass", "crash"])
+def test_the_fail_route_can_take_the_summary_of_a_check_that_blocked(dag, ending):
+    summary = check(ending)
+
+    def told(name, **arguments):
+        return tell.override(task_id=name, **arguments)(summary)
+
+    with TaskGroup("alerts") as alerts:
+        told("first") >> told("second")
+    page, load = told("page"), told("load")
+    route = SeverityBranchOperator(task_id="route", validation=summary, on_pass=load, on_fail=[page, alerts, "named"])
+    route >> told("named")
+    page >> told("ticket")
+    [page, load] >> told("publish", trigger_rule="none_failed_min_one_success")
+    run = run_dag(dag)
+    fail_route = {"page", "ticket", "named", "alerts.first", "alerts.second"}
+    expected = {"blocked": fail_route, "pass": {"load", "publish"}, "crash": set()}[ending]
+    assert run.in_state("success") - {"check", "route"} == expected
+    assert {run.xcom(name) for name in expected} <= {"fail" if ending == "blocked" else "pass"}
+
+
+def test_each_index_of_a_mapped_group_is_paged_with_its_own_summary(dag):
+    @task_group
+    def table(ending):
+        summary = check(ending)
+        SeverityBranchOperator(task_id="route", validation=summary, on_pass=steps("load"), on_fail=tell(summary))
+
+    table.expand(ending=Step(task_id="list", value=["pass", "blocked"]).output)
+    run = run_dag(dag)
+    assert (run.states["table.tell[0]"], run.xcom("table.tell[1]")) == ("skipped", "fail")
+
+
+def test_a_fail_route_that_a_blocked_check_would_stop_is_refused_on_a_good_day(dag):
+    summary = check("pass")
+    page = Step(task_id="page")
+    tell(summary) >> page
+    SeverityBranchOperator(task_id="route", validation=summary, on_pass=steps("load"), on_fail=page)
+    assert "Name tell in on_fail too" in run_dag(dag).error("route")

@@ -26,6 +26,19 @@ from tests.provider.dag_runs import NOT_NULL_QTY, run_dag, verdict
             Source(table="orders", options={"url": "jdbc:sqlserver://db:1433;password=se@cret"}),
             ("mssql://db:1433", "orders"),
         ),
+        (
+            Source(table="orders", options={"url": "jdbc:teradata://db/DATABASE=shop,PASSWORD=secret"}),
+            ("teradata://db", "shop.orders"),
+        ),
+        (
+            Source(table="orders", options={"url": "jdbc:db2://db:50000/shop:password=secret;"}),
+            ("db2://db:50000", "shop.orders"),
+        ),
+        (
+            Source(table="(SELECT 'secret') q", options={"url": "jdbc:mysql://(host=db,port=1,password=secret)/shop"}),
+            ("mysql://db:1", "shop.query"),
+        ),
+        (Source(path="wasbs://box@account.example/orders?sig=secret"), ("wasbs://box@account.example", "orders")),
     ],
 )
 def test_names_follow_the_conventions_and_hold_no_credentials(source, expected):
@@ -52,3 +65,19 @@ def test_a_failed_task_still_has_its_facets(dag, scripted_spark, suite, name):
     assert (checked.name, found[0].outputs) == (name, [])
     assert (assertion.assertion, assertion.column, assertion.success) == ("not_null", "qty", False)
     assert checked.inputFacets["dataQualityMetrics"].rowCount == 100
+
+
+@pytest.mark.compat
+def test_a_path_from_the_environment_is_named_as_the_driver_saw_it(dag, scripted_spark):
+    scripted_spark.script(verdict("pass", written={"valid": "s3a://lake/clean"}))
+    found = []
+
+    def extract(context):
+        found.append(context["ti"].task.get_openlineage_facets_on_complete(context["ti"]))
+
+    suite = {"input": "{{ env.LAKE }}/raw", "rules": [NOT_NULL_QTY], "outputs": {"valid": "{{ env.LAKE }}/clean"}}
+    environment = {"LAKE": "s3a://me:secret@lake"}
+    ValidationOperator(task_id="check", suite=suite, env_vars=environment, on_success_callback=extract)
+    run_dag(dag)
+    names = [(each.namespace, each.name) for each in found[0].inputs + found[0].outputs]
+    assert names == [("s3://lake", "raw"), ("s3://lake", "clean")]

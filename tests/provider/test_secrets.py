@@ -4,13 +4,13 @@ import json
 import zipfile
 
 import pytest
-from airflow.providers.common.compat.sdk import AirflowFailException
+from airflow.providers.common.compat.sdk import AirflowFailException, Asset
 
 from airflow_provider_sparkdq import ValidationOperator
 from airflow_provider_sparkdq.submission.jdbc import jdbc_options
 from sparkdq_engine.suite import CONNECTIONS_VARIABLE
 from tests.provider.conftest import HOME
-from tests.provider.dag_runs import NOT_NULL_QTY, run_dag
+from tests.provider.dag_runs import NOT_NULL_QTY, asset_events, json_rows, run_dag
 
 CANARY = "canary-7f3a9c"
 
@@ -47,6 +47,28 @@ def test_a_real_database_is_read_and_written_without_showing_its_password(dag, c
     assert "Spark-Submit cmd" in logs
     assert CANARY not in logs + run.error("fails")
     assert CANARY.encode() not in everything_kept(HOME, tmp_path)
+
+
+@pytest.mark.slow
+def test_a_header_cannot_reach_a_connection_and_the_output_can_be_opened(dag, connection, postgres, tmp_path):
+    login = {"login": postgres.user, "password": postgres.password}
+    connection("warehouse", "postgres", host=postgres.host, port=postgres.port, schema=postgres.database, **login)
+    name = f"${{env:{CONNECTIONS_VARIABLE}}}"
+    (tmp_path / "in.csv").write_text(f"qty,{name}\n1,a\n")
+    suite = {
+        "input": str(tmp_path / "in.csv"),
+        "rules": [NOT_NULL_QTY],
+        "report": {"conn_id": "warehouse", "table": "header_report"},
+        "outputs": {"valid": {"path": "{{ env.LAKE }}/valid", "format": "json"}},
+    }
+    environment, outlets = {"LAKE": str(tmp_path)}, [Asset("file:///valid")]
+    ValidationOperator(task_id="check", suite=suite, jars=postgres.jar, env_vars=environment, outlets=outlets)
+    run = run_dag(dag)
+    assert run.states == {"check": "success"}, run.errors("check")
+    (event,) = asset_events(dag).values()
+    assert event["written"] == run.xcom("check")["written"]
+    assert json_rows(event["written"]["valid"]) == [{"qty": 1, name: "a"}]
+    assert postgres.password.encode() not in everything_kept(HOME, tmp_path)
 
 
 @pytest.mark.compat

@@ -9,8 +9,8 @@ from sparkdq_engine.checks.registry import FUNCTIONS
 from sparkdq_engine.secrets import Secrets
 from sparkdq_engine.suite import load_rules
 from sparkdq_engine.suite.classes import DQRule, rule_class
+from sparkdq_engine.suite.parsing import Location, Reader
 from sparkdq_engine.suite.plugins import Plugins
-from sparkdq_engine.suite.reading import Location, Reader
 from sparkdq_engine.suite.spellings import single_rules
 from sparkdq_engine.suite.variables import Variables
 

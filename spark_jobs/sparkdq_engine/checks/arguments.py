@@ -1,4 +1,4 @@
-"""The kinds of argument that checks take. A check's annotations name them.
+"""The types of argument that checks take. A check's annotations name them.
 
 Argument checking, the JSON Schema and the reference page all derive from these.
 """
@@ -51,7 +51,7 @@ class ArgumentType:
 
 def expected(what: str, value: object) -> ValueError:
     names: dict[type, str] = {dict: "a map", list: "a list", type(None): "nothing"}
-    found = next((name for kind, name in names.items() if isinstance(value, kind)), None)
+    found = next((name for each, name in names.items() if isinstance(value, each)), None)
     return ValueError(f"expected {what}, found {found or repr(str(getattr(value, 'shown', value))[:60])}")
 
 
@@ -148,22 +148,22 @@ def map_of(item: ArgumentType, label: str) -> ArgumentType:
     return ArgumentType(label, {"type": "object", "additionalProperties": item.schema}, parse)
 
 
-def _known_keys(value: object, kinds: Mapping[str, ArgumentType]) -> dict[str, Any]:
+def _known_keys(value: object, types: Mapping[str, ArgumentType]) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise expected("a map", value)
     parsed = {}
     for key, each in value.items():
-        if key not in kinds:
-            raise ValueError(f"unknown key {key!r}{did_you_mean(key, kinds)}")
+        if key not in types:
+            raise ValueError(f"unknown key {key!r}{did_you_mean(key, types)}")
         try:
-            parsed[key] = kinds[key](each)
+            parsed[key] = types[key](each)
         except ValueError as problem:
             raise ValueError(f"{key}: {problem}") from None
     return parsed
 
 
-def object_schema(kinds: Mapping[str, ArgumentType]) -> dict[str, Any]:
-    properties = {name: kind.schema for name, kind in kinds.items()}
+def object_schema(types: Mapping[str, ArgumentType]) -> dict[str, Any]:
+    properties = {name: each.schema for name, each in types.items()}
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 

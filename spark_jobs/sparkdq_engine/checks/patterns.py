@@ -204,7 +204,7 @@ def _loop(piece: _Piece) -> Loop | None:
         in_one_step = piece.mode == "?" or (isinstance(piece.atom, str) and piece.quantifier in "*+")
         atoms = [each.atom for each in _pieces(_Group("(?:", [[once]])) if isinstance(each.atom, str)]
         steady = in_one_step or piece.high <= _FEW_CALLS or not any(map(_BEYOND_ASCII.search, atoms))
-        return None if steady else Loop(2, _TWO_UNITS)
+        return None if steady else Loop(4, _TWO_UNITS)
     calls = _calls(once) + 1
     return None if calls * piece.high <= _FEW_CALLS else Loop(calls, _needed(once))
 

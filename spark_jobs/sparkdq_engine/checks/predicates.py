@@ -7,7 +7,7 @@ from sparkdq_engine.checks.arguments import Columns
 from sparkdq_engine.checks.assessment import Assessment, Offenders, Repeats
 from sparkdq_engine.checks.formats import matches_format
 from sparkdq_engine.checks.rows import Rows
-from sparkdq_engine.checks.sql import Term
+from sparkdq_engine.checks.sql import Term, contains, contains_as_written
 from sparkdq_engine.errors import RuleError
 
 
@@ -16,7 +16,7 @@ def is_null(term: Term) -> str:
 
 
 def contains_match(rows: Rows, term: Term, pattern: str) -> str:
-    return (sql.contains_as_written if rows.plain else sql.contains)(sql.as_text(term), pattern)
+    return (contains_as_written if rows.plain else contains)(sql.as_text(term), pattern)
 
 
 def has_format(term: Term, name: str) -> str:

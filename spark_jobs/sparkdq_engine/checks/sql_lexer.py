@@ -20,9 +20,9 @@ class Token(NamedTuple):
 
 _ESCAPING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _STANDARD = r"""'[^']*'|"[^"]*\""""
-# /*+ starts a hint, which is code. A name can hold a letter that is not ASCII only in backticks.
+# /*+ starts a hint, which is code. */ is the end of one wherever it stands, so */* starts no comment.
 _SPARK = re.compile(
-    rf"""(?P<comment>--(?:\\\n|[^\r\n])*|/\*(?!\+))
+    rf"""(?P<comment>--(?:\\\n|[^\r\n])*|(?<!\*)/\*(?!\+))
        | (?P<raw>(?<!\w)[rR](?:{_STANDARD}))
        | (?P<string>{_ESCAPING})
        | (?P<name>(?:`[^`]*`)+)""",

@@ -102,7 +102,7 @@ def _has_hive(jvm: Any) -> bool:
 
 
 def _warm_up(spark: SparkSession) -> None:
-    """Loads the planner, the code generator and the shuffle, on a core that would idle while the input is opened."""
+    """Runs a tiny query while the input is being opened, so that the JVM has loaded its classes for the real ones."""
     with suppress(Exception):
         spark.range(2, numPartitions=2).groupBy("id").count().selectExpr("max(count)").collect()
 

@@ -21,7 +21,7 @@ from sparkdq_engine.storage.sinks.tables.catalog import replace_rows
 from sparkdq_engine.suite import documents, layouts, load_rules
 from sparkdq_engine.suite.classes import plain_data
 from sparkdq_engine.suite.layouts import DEFAULT_RUN_CONFIG
-from sparkdq_engine.suite.reading import Location, Reader
+from sparkdq_engine.suite.parsing import Location, Reader
 from sparkdq_engine.suite.variables import Variables
 
 TABLE_SCHEMA = (

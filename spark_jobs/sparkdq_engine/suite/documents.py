@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -16,7 +16,7 @@ import yaml
 from yaml.constructor import ConstructorError, SafeConstructor
 
 from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.suite.classes import plain_data
+from sparkdq_engine.suite.classes import DQForEachColRule, DQRule, plain_data
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 50
@@ -24,7 +24,7 @@ MAX_VALUES = 500_000
 MAX_RULES = 10_000
 
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
-_TOO_LARGE = f"is larger than the limit of {MAX_BYTES:,} bytes or {MAX_VALUES:,} values, with aliases expanded"
+_TOO_LARGE = f"is larger than the limit of {MAX_BYTES:,} bytes or {MAX_VALUES:,} values, once it is expanded"
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def suite_text(source: SuiteSource) -> SuiteText:
     if isinstance(source, SuiteText):
         return source
     if not isinstance(source, str | os.PathLike):
-        check_size(source, "suite")
+        Size("suite").add(source)
         return SuiteText(json.dumps(plain_data(source)), "suite.json")
     try:
         with local_path(source).open("rb") as file:
@@ -86,10 +86,14 @@ def parse(document: SuiteText) -> Any:
     try:
         if name.lower().endswith(".json"):
             data = json.loads(document.text, parse_float=Decimal, object_pairs_hook=_without_repeats)
-            check_size(data, name)
+            Size(name).add(data)
             return data
         _check_events(document)
-        return yaml.load(document.text, _Loader)
+        parts = [part for part in yaml.load_all(document.text, _Loader) if part is not None]
+        if len(parts) < 2:
+            return parts[0] if parts else None
+        # Each document is a rule, a table's block or a list of those.
+        return [item for part in parts for item in (part if isinstance(part, list) else [part])]
     except RecursionError:
         raise SuiteError(f"{name}: {_TOO_DEEP}") from None
     except json.JSONDecodeError as problem:
@@ -112,25 +116,45 @@ def _yaml_problem(document: SuiteText, problem: yaml.MarkedYAMLError) -> str:
         hint = "; put quotes around a value that holds {{ }}"
     elif "escape" in str(problem.problem):
         hint = "; put text with backslashes in single quotes"
-    what = " ".join(filter(None, [problem.context if "document" in str(problem.context) else "", problem.problem]))
-    return f"{document.name}:{number + 1}: is not valid YAML: {what}{hint}"
+    return f"{document.name}:{number + 1}: is not valid YAML: {problem.problem}{hint}"
 
 
-def check_size(data: object, name: str) -> None:
-    level, count, characters = [data], 0, 0
-    for _ in range(MAX_DEPTH + 1):
-        below: list[object] = []
-        for value in level:
-            if isinstance(value, Mapping | list | tuple | set):
-                count += len(value)
-                below += value.values() if isinstance(value, Mapping) else value
-            elif isinstance(value, str):
-                characters += len(value)
-            if count > MAX_VALUES or characters > MAX_BYTES:
-                raise SuiteError(f"{name}: {_TOO_LARGE}")
-        if not (level := below):
-            return
-    raise SuiteError(f"{name}: {_TOO_DEEP}")
+@dataclass
+class Size:
+    """A running total, which raises ``SuiteError`` as soon as it passes a limit."""
+
+    #: The file's name, for the message.
+    name: str
+    values: int = 0
+    characters: int = 0
+
+    def add(self, data: object) -> None:
+        level = [data]
+        for _ in range(MAX_DEPTH + 1):
+            below: list[object] = []
+            for value in level:
+                children = _children(value)
+                below += children
+                self.count(len(children), len(value) if isinstance(value, str) else 0)
+            if not (level := below):
+                return
+        raise SuiteError(f"{self.name}: {_TOO_DEEP}")
+
+    def count(self, values: int, characters: int) -> None:
+        self.values += values
+        self.characters += characters
+        if self.values > MAX_VALUES or self.characters > MAX_BYTES:
+            raise SuiteError(f"{self.name}: {_TOO_LARGE}")
+
+
+def _children(value: object) -> Collection[object]:
+    if isinstance(value, DQForEachColRule):
+        return value.get_rules()
+    if isinstance(value, DQRule):
+        return [value.check_func_args, value.check_func_kwargs, value.user_metadata, value.filter]
+    if isinstance(value, Mapping):
+        return value.values()
+    return value if isinstance(value, list | tuple | set | frozenset) else ()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from sparkdq_engine.checks.registry import FUNCTIONS, RULE_TYPES, Check
 from sparkdq_engine.suite import places
 from sparkdq_engine.suite.layouts import GROUP_KEYS
 from sparkdq_engine.suite.loader import SUITE_KEYS, VALIDATIONS_KEYS
-from sparkdq_engine.suite.rules import argument_kinds
+from sparkdq_engine.suite.rules import argument_types
 from sparkdq_engine.suite.spellings import FORMER_FUNCTIONS, RULE_KEYS
 
 Schema = dict[str, Any]
@@ -25,8 +25,8 @@ def _array(items: Schema) -> Schema:
     return {"type": "array", "items": items}
 
 
-def _object(kinds: Mapping[str, ArgumentType], required: Sequence[str] = (), /, **nested: Schema) -> Schema:
-    schema = object_schema(kinds)
+def _object(types: Mapping[str, ArgumentType], required: Sequence[str] = (), /, **nested: Schema) -> Schema:
+    schema = object_schema(types)
     schema["properties"] |= nested
     return schema | ({"required": list(required)} if required else {})
 
@@ -46,16 +46,16 @@ def _name(checks: Mapping[str, Check]) -> Schema:
 
 
 def _arguments(check: Check) -> dict[str, ArgumentType]:
-    kinds = argument_kinds(check)
-    return {"column": COLUMNS, "columns": COLUMNS} | kinds if kinds.keys() & {"column", "columns"} else kinds
+    types = argument_types(check)
+    return {"column": COLUMNS, "columns": COLUMNS} | types if types.keys() & {"column", "columns"} else types
 
 
 def _type_rule(check: Check) -> Schema:
-    kinds = _arguments(check)
-    nested = {"output": _ref("sink")} if "output" in kinds else {}
+    types = _arguments(check)
+    nested = {"output": _ref("sink")} if "output" in types else {}
     common = {name: _ref(f"key_{name}") for name in RULE_KEYS}
-    target = _object(kinds, **nested, **common)
-    return _object(kinds, type={}, targets=_array(target), **nested, **common)
+    target = _object(types, **nested, **common)
+    return _object(types, type={}, targets=_array(target), **nested, **common)
 
 
 def _function(check: Check) -> Schema:
@@ -80,7 +80,7 @@ def _definitions() -> Schema:
     )
     steps = [_when("type", [name], _object(keys, type={})) for name, keys in places.TRANSFORMATIONS.items()]
     return {
-        **{f"key_{name}": dict(kind.schema) for name, kind in RULE_KEYS.items()},
+        **{f"key_{name}": dict(each.schema) for name, each in RULE_KEYS.items()},
         "type_rule": {
             "type": "object",
             "required": ["type"],
@@ -94,13 +94,12 @@ def _definitions() -> Schema:
             "then": _object({}, check=_ref("check"), **common),
             "else": _ref("type_rule"),
         },
-        "rule_list": _array(
-            {
-                "if": {"anyOf": [{"required": ["checks"]}, {"required": ["rules"]}]},
-                "then": _object(GROUP_KEYS, checks=_array(_ref("rule")), rules=_array(_ref("rule"))),
-                "else": _ref("rule"),
-            }
-        ),
+        "rule_or_block": {
+            "if": {"anyOf": [{"required": ["checks"]}, {"required": ["rules"]}]},
+            "then": _object(GROUP_KEYS, checks=_array(_ref("rule")), rules=_array(_ref("rule"))),
+            "else": _ref("rule"),
+        },
+        "rule_list": _array(_ref("rule_or_block")),
         "rules_by_table": {"type": "object", "additionalProperties": _array(_ref("rule"))},
         "rules": {"anyOf": [_ref("rule_list"), _object({"table": NAME}, ["table"]), _ref("rules_by_table")]},
         "transformations": _array(
@@ -133,7 +132,7 @@ def schema_text() -> str:
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A sparkdq suite, or a file of rules",
-        "anyOf": [suite, _ref("rule_list"), _ref("rules_by_table")],
+        "anyOf": [suite, _ref("rule_list"), _ref("rule_or_block"), _ref("rules_by_table")],
         "definitions": _definitions(),
     }
     return json.dumps(schema, separators=(",", ":")) + "\n"

@@ -16,8 +16,8 @@ from sparkdq_engine.suite import documents, layouts, places
 from sparkdq_engine.suite.classes import expanded
 from sparkdq_engine.suite.documents import SuiteSource, SuiteText
 from sparkdq_engine.suite.model import Overrides, Role, Rule, Sink, Source, Suite
+from sparkdq_engine.suite.parsing import NESTED, Location, Reader
 from sparkdq_engine.suite.plugins import Plugins
-from sparkdq_engine.suite.reading import NESTED, Location, Reader
 from sparkdq_engine.suite.rules import RuleReader
 from sparkdq_engine.suite.spellings import TOLERANCE
 from sparkdq_engine.suite.variables import Variables
@@ -64,7 +64,8 @@ def load_suite(
 
     :param folder: where plugin modules are looked for first; by default, beside the suite's file.
     :param early: tolerate what only the driver can know: its environment, and modules that exist only there.
-    :param lint: tolerate what only a run can know: its variables, references and report.
+    :param lint: tolerate what only a run can know: its variables, references and report. With no
+        ``select``, every table's rules are checked.
     :param read_table: reads rules that are kept in a table. Without it such a suite is ``incomplete``.
     :param environment: the driver's, where that is another process's.
     """
@@ -107,11 +108,15 @@ class _Loading:
     tables: list[str] = field(default_factory=list)
 
     def _open(self, source: SuiteSource) -> None:
+        """Splits any layout into ``top``, the suite's own keys, and ``block``, those of ``validations``.
+
+        Rules that stand under no key are in ``block[""]``.
+        """
         if isinstance(source, str | os.PathLike | SuiteText):
             document = documents.suite_text(source)
             name, self.raw = document.name, documents.parse(document)
         else:
-            documents.check_size(source, "suite")
+            documents.Size("suite").add(source)
             name, self.raw = "suite", source
         self.file = documents.local_path(source) if isinstance(source, str | os.PathLike) else None
         self.location = self.block_location = Location(name)
@@ -119,7 +124,9 @@ class _Loading:
         self.block: dict[str, Any]
         self.raw_block = raw = self.raw
         known = SUITE_KEYS | VALIDATIONS_KEYS
-        if not isinstance(raw, Mapping) or (layouts.is_map_of_tables(raw) and not raw.keys() & known.keys()):
+        if isinstance(raw, Mapping) and layouts.is_entry(raw):
+            self.block = {"": [raw]}
+        elif not isinstance(raw, Mapping) or (layouts.is_map_of_tables(raw) and not raw.keys() & known.keys()):
             self.block = {"": [] if raw is None else raw}
         elif "validations" in raw:
             self.top = self.reader.keys(raw, SUITE_KEYS, self.location)
@@ -199,7 +206,7 @@ class _Loading:
         }
 
     def _rules(self, references: Collection[str] | None) -> list[Rule]:
-        for name in self.top.get("plugins", ()):
+        for name in dict.fromkeys(self.top.get("plugins", ())):
             try:
                 self.plugins.add(name)
             except ValueError as problem:
@@ -213,8 +220,13 @@ class _Loading:
             entries += layouts.entries(self.reader, expanded(raw) if has_classes else raw, location)
         if not entries and not self.incomplete:
             self.reader.refuse(self.location, "has no rules")
-        entries = layouts.selected(self.reader, entries, self.overrides.select, self.location)
-        return RuleReader(self.reader, self.plugins, references, self.tables).read(entries)
+        rule_reader = RuleReader(self.reader, self.plugins, references, documents.Size(self.location.file), self.tables)
+        if not self.lint or self.overrides.select is not None:
+            return rule_reader.read(layouts.selected(self.reader, entries, self.overrides.select, self.location))
+        # Each table's rules are read with the shared ones, as a run would read them, so that their codes can clash.
+        shared, selections = layouts.every_selection(entries)
+        rules = rule_reader.read(shared)
+        return rules + [rule for own in selections for rule in rule_reader.read(shared + own)[len(rules) :]]
 
     def _stored_rules(self, table: str | None) -> list[dict[str, Any]]:
         if table and self.read_table and not isinstance(table, Pending):
@@ -225,21 +237,24 @@ class _Loading:
     def _sinks(self, rules: list[Rule]) -> dict[str, Sink]:
         reader, location = self.reader, self._in_block("outputs")
         sides = reader.keys(self.block.get("outputs", {}), {"valid": NESTED, "invalid": NESTED}, location)
-        written = {
+        raw_sinks = {
             side: (
                 places.overridden(sides.get(side), getattr(self.overrides, side)),
                 location.at(side, self.block.get("outputs")),
             )
             for side in ("invalid", "valid")
         }
-        written["output"] = self.top.get("output"), self._at("output")
+        raw_sinks["output"] = self.top.get("output"), self._at("output")
         for index, item in enumerate(reader.items(self.top.get("outputs", []), self._at("outputs"))):
-            written[f"outputs[{index}]"] = item
-        written["report"] = places.overridden(self.block.get("report"), self.overrides.report), self._in_block("report")
+            raw_sinks[f"outputs[{index}]"] = item
+        raw_sinks["report"] = (
+            places.overridden(self.block.get("report"), self.overrides.report),
+            self._in_block("report"),
+        )
         roles: dict[str, Role] = {"invalid": "invalid", "valid": "valid", "report": "report"}
         sinks = {
             name: places.read_sink(reader, raw, at, roles.get(name, "output"))
-            for name, (raw, at) in written.items()
+            for name, (raw, at) in raw_sinks.items()
             if raw is not None
         }
         return {rule.output_name: rule.output for rule in rules if rule.output} | sinks
@@ -248,7 +263,7 @@ class _Loading:
         if not invalid or self.reader.gaps or self.incomplete or self.plugins.has_absent:
             return
         codes = {rule.code for rule in rules if rule.splits_rows} | {"malformed_rows"}
-        for code in invalid.rules:
+        for code in dict.fromkeys(invalid.rules):
             if code not in codes and not isinstance(code, Pending):
                 problem = f"no rule that makes rows invalid has the code {code!r}{did_you_mean(code, codes)}"
                 self.reader.refuse(self._in_block("outputs").at("invalid").at("rules"), problem)

@@ -113,7 +113,7 @@ class Rule:
     drift: Drift | None = None
     #: Where the rows of a ``failed_rows`` query go.
     output: Sink | None = None
-    #: Added by the engine, and listed only when it has something to say.
+    #: Added by the engine, and left out of the results when it passes.
     implicit: bool = False
 
     @property

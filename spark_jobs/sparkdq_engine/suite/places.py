@@ -26,7 +26,7 @@ from sparkdq_engine.databases import dialect_of
 from sparkdq_engine.errors import did_you_mean
 from sparkdq_engine.suite.escaping import in_database_sql
 from sparkdq_engine.suite.model import TABLE_FORMATS, PlaceOverride, Role, Sink, Source, Transformation
-from sparkdq_engine.suite.reading import NESTED, Location, Reader
+from sparkdq_engine.suite.parsing import NESTED, Location, Reader
 
 _EXTENSIONS = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"} | {
     name: name for name in ("csv", "json", "parquet", "orc", "avro", "xml", "xlsx", "xls")
@@ -51,7 +51,7 @@ def _annotate(value: object) -> bool | str:
     return str(value).lower() == "true" if str(value).lower() in ("true", "false") else str(NAME(value))
 
 
-#: Each type's keys, all of which it needs, but for ``drop_duplicates``.
+#: The keys of each type. All are required, except that of ``drop_duplicates``.
 TRANSFORMATIONS: dict[str, dict[str, ArgumentType]] = {
     "filter": {"condition": EXPRESSION},
     "select": {"columns": COLUMNS},
@@ -96,17 +96,17 @@ def read_transformations(reader: Reader, raw: Any, location: Location) -> tuple[
     for step, here in reader.items(raw or [], location):
         if not reader.is_map(step, here):
             continue
-        kind = str(step.get("type"))
-        if kind not in TRANSFORMATIONS:
-            nearest = did_you_mean(kind, TRANSFORMATIONS)
-            reader.refuse(here.at("type", step), f"unknown transformation {kind!r} (`sql` can do the rest){nearest}")
+        name = str(step.get("type"))
+        if name not in TRANSFORMATIONS:
+            nearest = did_you_mean(name, TRANSFORMATIONS)
+            reader.refuse(here.at("type", step), f"unknown transformation {name!r} (`sql` can do the rest){nearest}")
             continue
-        arguments = reader.keys(step, {"type": NAME, **TRANSFORMATIONS[kind]}, here)
-        for key in TRANSFORMATIONS[kind] if kind != "drop_duplicates" else ():
+        arguments = reader.keys(step, {"type": NAME, **TRANSFORMATIONS[name]}, here)
+        for key in TRANSFORMATIONS[name] if name != "drop_duplicates" else ():
             if step.get(key) is None:
-                reader.refuse(here, f"{kind} needs {key}")
+                reader.refuse(here, f"{name} needs {key}")
         arguments.pop("type", None)
-        steps.append(Transformation(kind, arguments))
+        steps.append(Transformation(name, arguments))
     return tuple(steps)
 
 
@@ -117,7 +117,7 @@ def _database_sql(value: str, url: str) -> str:
     return in_database_sql(value.template, value.variables, dialect_of(url).quotings)
 
 
-def _settle(given: dict[str, Any]) -> None:
+def _resolve_format(given: dict[str, Any]) -> None:
     """Decides the format, and whether the name is a path or a table."""
     options = given.setdefault("options", {})
     lowered = {name.lower(): name for name in options}
@@ -162,7 +162,7 @@ def _read_place(reader: Reader, raw: Any, keys: Mapping[str, ArgumentType], loca
     reader.variables.secrets.add_options({"": given.get("path", ""), **given.get("options", {})})
     if reader.gaps == gaps and not isinstance(given.get("format"), Pending):
         try:
-            _settle(given)
+            _resolve_format(given)
         except ValueError as problem:
             reader.refuse(location, problem)
     given["transformations"] = read_transformations(
@@ -182,8 +182,8 @@ def read_source(reader: Reader, raw: Any, location: Location) -> Source:
         # An option that is silently passed over would misread the file. Those with a dot are Hadoop's.
         if name.lower() not in _CSV_OPTIONS and "." not in name:
             reader.refuse(here, f"unknown option {name!r}{did_you_mean(name, _CSV_NAMES)}")
-        elif kind := _CSV_OPTIONS.get(name.lower()):
-            reader.value(kind, value, here)
+        elif option_type := _CSV_OPTIONS.get(name.lower()):
+            reader.value(option_type, value, here)
     return source
 
 

@@ -26,7 +26,7 @@ class Plugins:
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     listed: list[ModuleType] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
-    #: Whether one could not be imported, so that any name may be its.
+    #: Whether a module could not be imported here. An unknown name may then be defined in it.
     has_absent: bool = False
 
     def add(self, name: str) -> None:

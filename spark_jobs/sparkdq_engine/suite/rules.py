@@ -1,4 +1,4 @@
-"""Binds written rules to the signatures of the checks."""
+"""Binds raw rules to the signatures of the checks."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from sparkdq_engine.checks.registry import FUNCTIONS, RULE_TYPES, Check
 from sparkdq_engine.checks.values import Filled, Pending
 from sparkdq_engine.errors import SuiteError, did_you_mean, nearest
 from sparkdq_engine.suite.classes import COLUMN_ARGUMENTS
-from sparkdq_engine.suite.documents import MAX_RULES, Located
+from sparkdq_engine.suite.documents import MAX_RULES, Located, Size
 from sparkdq_engine.suite.layouts import Entry
 from sparkdq_engine.suite.model import Rule
+from sparkdq_engine.suite.parsing import NESTED, Location, Reader, unknown_key
 from sparkdq_engine.suite.places import read_sink
 from sparkdq_engine.suite.plugins import Plugins
-from sparkdq_engine.suite.reading import NESTED, Location, Reader
 from sparkdq_engine.suite.spellings import RULE_KEYS, RawRule, single_rules
 
 MALFORMED_ROWS = "malformed_rows"
@@ -42,14 +42,14 @@ def _for_users_code(value: Any) -> Any:
 _ANYTHING = ArgumentType("", {}, _for_users_code, takes_pending=True)
 
 
-def argument_kinds(check: Check) -> dict[str, ArgumentType]:
+def argument_types(check: Check) -> dict[str, ArgumentType]:
     """The keys that a check takes beside those of every rule."""
-    kinds = {name: parameter.kind for name, parameter in check.parameters.items()}
+    types = {name: parameter.kind for name, parameter in check.parameters.items()}
     if check.level == "dataset":
-        kinds["row_filter"] = EXPRESSION
-    if "failed_rows" in kinds:
-        kinds["output"] = NESTED
-    return kinds
+        types["row_filter"] = EXPRESSION
+    if "failed_rows" in types:
+        types["output"] = NESTED
+    return types
 
 
 def implicit_malformed_rows() -> Rule:
@@ -63,76 +63,80 @@ class RuleReader:
     plugins: Plugins
     #: The references that rules may name; None when they are not known yet.
     references: Collection[str] | None
+    #: Of all the rules read so far, with their targets expanded.
+    size: Size
     tables: list[str] = field(default_factory=list)
 
     def read(self, entries: list[Entry]) -> list[Rule]:
-        written = []
+        """The limits are checked first: binding a long list of values once for each of many targets would not end."""
+        expanded = []
         for entry in entries:
-            for single in single_rules(self.reader, entry.raw, entry.location):
-                written.append(single)
-                if len(written) > MAX_RULES:
-                    raise SuiteError(f"{entry.location.file}: has more than the limit of {MAX_RULES:,} rules")
-        return self._with_distinct_codes([(rule, each) for each in written if (rule := self._bind(each))])
+            for raw_rule in single_rules(self.reader, entry.raw, entry.location):
+                expanded.append((raw_rule, entry.user_metadata))
+                self.size.add([raw_rule.common, raw_rule.arguments, entry.user_metadata])
+                if len(expanded) > MAX_RULES:
+                    raise SuiteError(f"{self.size.name}: has more than the limit of {MAX_RULES:,} rules")
+        return self._with_distinct_codes([(rule, raw) for raw, shared in expanded if (rule := self._bind(raw, shared))])
 
     def _with_distinct_codes(self, bound: list[tuple[Rule, RawRule]]) -> list[Rule]:
         taken: set[str] = set()
-        for rule, written in bound:
-            if written.common.get("code") is not None:
+        for rule, raw_rule in bound:
+            if raw_rule.common.get("code") is not None:
                 if rule.code in taken:
                     self.reader.refuse(
-                        written.location.at("code", written.common), f"another rule has the code {rule.code!r}"
+                        raw_rule.location.at("code", raw_rule.common), f"another rule has the code {rule.code!r}"
                     )
                 taken.add(rule.code)
         rules, copies = [], Counter[str]()
-        for rule, written in bound:
+        for rule, raw_rule in bound:
             code = rule.code
-            while written.common.get("code") is None and code in taken:
+            while raw_rule.common.get("code") is None and code in taken:
                 copies[rule.code] += 1
                 code = f"{rule.code}#{copies[rule.code] + 1}"
             taken.add(code)
             rules.append(replace(rule, code=code))
         return rules
 
-    def _bind(self, written: RawRule) -> Rule | None:
-        common = self.reader.keys(written.common, RULE_KEYS, written.location)
-        table = FUNCTIONS if written.check_form else RULE_TYPES
+    def _bind(self, raw_rule: RawRule, block_metadata: Mapping[str, str]) -> Rule | None:
+        common = self.reader.keys(raw_rule.common, RULE_KEYS, raw_rule.location)
+        table = FUNCTIONS if raw_rule.check_form else RULE_TYPES
         rule: Rule | None
-        if isinstance(written.kind, str) and written.kind in table:
-            rule = self._built_in(table[written.kind], written)
+        if isinstance(raw_rule.kind, str) and raw_rule.kind in table:
+            rule = self._built_in(table[raw_rule.kind], raw_rule)
         else:
-            rule = self._users_function(written) if written.check_form else self._validator(written)
+            rule = self._users_function(raw_rule) if raw_rule.check_form else self._validator(raw_rule)
         if rule is None:
             return None
         if "tolerance" in common and rule.blames != "each":
             problem = f"is only for rules that one bad row breaks, which {rule.kind} is not"
-            self.reader.refuse(written.location.at("tolerance", written.common), problem)
+            self.reader.refuse(raw_rule.location.at("tolerance", raw_rule.common), problem)
         if rule.kind == MALFORMED_ROWS and ("filter" in common or common.get("criticality") == "warn"):
             self.reader.refuse(
-                written.location, "a line that was not read whole is never valid; give it a tolerance instead"
+                raw_rule.location, "a line that was not read whole is never valid; give it a tolerance instead"
             )
         name = _unexpanded(common.get("name") or rule.name)
-        if written.check_form and not name:
+        if raw_rule.check_form and not name:
             name = re.sub(r"\W+", "_", "_".join([*rule.columns, rule.kind])).strip("_")
         return replace(
             rule,
             name=name,
-            code=_unexpanded(common.get("code") or (name if written.check_form else rule.code)),
-            check_form=written.check_form,
+            code=_unexpanded(common.get("code") or (name if raw_rule.check_form else rule.code)),
+            check_form=raw_rule.check_form,
             warns=common.get("criticality") == "warn",
             filters=(*([common["filter"]] if "filter" in common else []), *rule.filters),
             tolerance=common.get("tolerance"),
-            user_metadata=common.get("user_metadata", {}),
+            user_metadata={**block_metadata, **common.get("user_metadata", {})},
         )
 
-    def _built_in(self, check: Check, written: RawRule) -> Rule:
-        reader, location, gaps = self.reader, written.arguments_location, self.reader.gaps
-        raw = self._column_spelling(check, written)
+    def _built_in(self, check: Check, raw_rule: RawRule) -> Rule:
+        reader, location, gaps = self.reader, raw_rule.arguments_location, self.reader.gaps
+        raw = self._column_spelling(check, raw_rule)
         views = [raw.get("input_placeholder", DEFAULT_PLACEHOLDER), *(self.references or ())]
-        # The keys of every rule are listed for the sake of the nearest valid name.
-        kinds = argument_kinds(check) | ({} if written.check_form else RULE_KEYS)
-        arguments = reader.keys(raw, kinds, location, views if check.name == "sql_query" else ())
+        # The common keys were taken out already. They are here so that a misspelt one gets its hint.
+        types = argument_types(check) | ({} if raw_rule.check_form else RULE_KEYS)
+        arguments = reader.keys(raw, types, location, views if check.name == "sql_query" else ())
         for name, parameter in check.parameters.items():
-            misspelt = any(nearest(key, kinds) == name for key in raw.keys() - kinds.keys())
+            misspelt = any(nearest(key, types) == name for key in raw.keys() - types.keys())
             if parameter.required and raw.get(name) is None and not misspelt:
                 reader.refuse(location, f"{check.name} needs {name}")
         row_filter, output = arguments.pop("row_filter", None), arguments.pop("output", None)
@@ -146,7 +150,7 @@ class RuleReader:
         self._note_reference(arguments, location.at("ref_df_name", raw))
         columns = _columns(arguments)
         details = [*columns, *(self._coded(arguments, name) for name in check.coded)]
-        if "group_by" in arguments and not written.check_form:
+        if "group_by" in arguments and not raw_rule.check_form:
             details.append(f"by {'+'.join(map(_unexpanded, arguments['group_by']))}")
         return Rule(
             kind=check.name,
@@ -163,20 +167,20 @@ class RuleReader:
     def _coded(self, arguments: Mapping[str, Any], name: str) -> str:
         return self.reader.variables.secrets.hide(shown(arguments[name])) if name in arguments else "*"
 
-    def _column_spelling(self, check: Check, written: RawRule) -> Located:
+    def _column_spelling(self, check: Check, raw_rule: RawRule) -> Located:
         """``column`` and ``columns`` are both accepted wherever a rule takes columns."""
-        raw = Located(written.arguments)
-        raw.key_lines = getattr(written.arguments, "key_lines", {})
+        raw = Located(raw_rule.arguments)
+        raw.key_lines = getattr(raw_rule.arguments, "key_lines", {})
         for wanted, other in (("columns", "column"), ("column", "columns")):
             if wanted not in check.parameters or other not in raw:
                 continue
-            value, location = raw.pop(other), written.arguments_location.at(other, raw)
+            value, location = raw.pop(other), raw_rule.arguments_location.at(other, raw)
             if raw.get(wanted) is not None and value is not None:
                 self.reader.refuse(location, "give column or columns, not both")
             elif value is not None:
                 if wanted == "column" and isinstance(value, list | tuple) and value:
                     if len(value) > 1:
-                        several = "for_each_column" if written.check_form else "targets"
+                        several = "for_each_column" if raw_rule.check_form else "targets"
                         self.reader.refuse(location, f"{check.name} takes one column; use {several} for several")
                     value = value[0]
                 raw[wanted] = value
@@ -189,43 +193,43 @@ class RuleReader:
         if name and self.references is not None and name not in self.references and not isinstance(name, Pending):
             self.reader.refuse(location, f"there is no reference {name!r}{did_you_mean(name, self.references)}")
 
-    def _free_arguments(self, written: RawRule) -> dict[str, Any]:
+    def _free_arguments(self, raw_rule: RawRule) -> dict[str, Any]:
         return {
             key: value
             if re.search("regex|pattern", str(key))
-            else self.reader.value(_ANYTHING, value, written.arguments_location.at(str(key), written.arguments))
-            for key, value in written.arguments.items()
+            else self.reader.value(_ANYTHING, value, raw_rule.arguments_location.at(str(key), raw_rule.arguments))
+            for key, value in raw_rule.arguments.items()
         }
 
-    def _validator(self, written: RawRule) -> Rule | None:
-        kind = written.kind
+    def _validator(self, raw_rule: RawRule) -> Rule | None:
+        kind = raw_rule.kind
         if kind not in custom.VALIDATORS:
             if not self.plugins.has_absent:
                 hint = "; it is a function, for the check form" if kind in FUNCTIONS else ""
-                hint = hint or did_you_mean(kind, [*RULE_TYPES, *custom.VALIDATORS])
-                self.reader.refuse(written.location.at("type", written.common), f"unknown type {kind!r}{hint}")
+                hint = hint or _unknown_rule_hint(kind, [*RULE_TYPES, *custom.VALIDATORS])
+                self.reader.refuse(raw_rule.location.at("type", raw_rule.common), f"unknown type {kind!r}{hint}")
             return None
-        params = self._free_arguments(written)
+        params = self._free_arguments(raw_rule)
         columns = _columns(params)
         assess = partial(custom.assess_validator, custom.VALIDATORS[kind], kind, params=params)
         return Rule(kind, f"{kind}({','.join(columns)})" if columns else kind, assess, "none", columns=columns)
 
-    def _users_function(self, written: RawRule) -> Rule | None:
-        location = written.location.at("check", written.common).at("function", written.common)
+    def _users_function(self, raw_rule: RawRule) -> Rule | None:
+        location = raw_rule.location.at("check", raw_rule.common).at("function", raw_rule.common)
         try:
-            function = written.kind if callable(written.kind) else self.plugins.function(written.kind)
+            function = raw_rule.kind if callable(raw_rule.kind) else self.plugins.function(raw_rule.kind)
         except ValueError as problem:
             self.reader.refuse(location, problem)
             return None
         if function is None:
             if not self.plugins.has_absent:
-                self.reader.refuse(
-                    location, f"unknown function {written.kind!r}{did_you_mean(written.kind, FUNCTIONS)}"
-                )
+                is_type = raw_rule.kind in RULE_TYPES and not nearest(raw_rule.kind, FUNCTIONS)
+                hint = "; it is a `type`, and no function" if is_type else _unknown_rule_hint(raw_rule.kind, FUNCTIONS)
+                self.reader.refuse(location, f"unknown function {raw_rule.kind!r}{hint}")
             return None
-        arguments = self._free_arguments(written)
+        arguments = self._free_arguments(raw_rule)
         columns = _columns(arguments)
-        self._fit_signature(function, arguments, written.arguments_location)
+        self._fit_signature(function, arguments, raw_rule.arguments_location)
         kind = getattr(function, "__name__", "custom").strip("<>")
         return Rule(kind, kind, partial(custom.assess_function, function, arguments=arguments), "each", columns=columns)
 
@@ -236,12 +240,18 @@ class RuleReader:
             arguments[names[0]] = arguments.pop("column")
         unknown = [key for key in arguments if key not in names] if len(names) == len(signature.parameters) else []
         for key in unknown:
-            self.reader.refuse(location.at(str(key)), f"unknown key {key!r}{did_you_mean(key, names)}")
+            self.reader.refuse(location.at(str(key)), unknown_key(key, names))
         try:
             signature.bind(**arguments)
         except TypeError as problem:
             if not unknown:
                 self.reader.refuse(location, problem)
+
+
+def _unknown_rule_hint(name: str, known: Collection[str]) -> str:
+    if meant := nearest(name, known):
+        return f"; did you mean {meant!r}?"
+    return "; the reference lists the built-in ones, and one of your own needs its module in `plugins`"
 
 
 def _unexpanded(value: object) -> str:

@@ -9,11 +9,10 @@ from typing import Any
 
 from sparkdq_engine.checks import values
 from sparkdq_engine.checks.arguments import EXPRESSION, NAME, TEXT, ArgumentType, choice, expected
-from sparkdq_engine.errors import did_you_mean
 from sparkdq_engine.suite.classes import DQRule, built_in
 from sparkdq_engine.suite.documents import Located
 from sparkdq_engine.suite.model import Tolerance
-from sparkdq_engine.suite.reading import NESTED, Location, Reader
+from sparkdq_engine.suite.parsing import NESTED, Location, Reader, unknown_key
 
 FORMER_FUNCTIONS = {
     "value_is_in_list": "is_in_list",
@@ -28,12 +27,12 @@ _REMOVED_TYPES = {
 
 
 def _tolerance(value: object) -> Tolerance:
-    written = TEXT(value).strip()
-    is_percent = written.endswith("%")
-    amount = values.number(written.removesuffix("%")) if not isinstance(value, bool) else None
+    text = TEXT(value).strip()
+    is_percent = text.endswith("%")
+    amount = values.number(text.removesuffix("%")) if not isinstance(value, bool) else None
     if amount is None or amount < 0 or (amount > 100 if is_percent else amount.denominator != 1):
         raise expected('a number of rows such as 25, or a percentage such as "0.5%"', value)
-    return Tolerance(Fraction(amount), is_percent, written if is_percent else values.counted(int(amount)))
+    return Tolerance(Fraction(amount), is_percent, text if is_percent else values.counted(int(amount)))
 
 
 def _metadata(value: object) -> dict[str, str]:
@@ -89,6 +88,7 @@ def _split(raw: Mapping[str, Any], *origins: object) -> tuple[Located, Located]:
 
 
 def single_rules(reader: Reader, raw: Any, location: Location) -> Iterator[RawRule]:
+    """One rule for each of the entry's ``targets`` or ``for_each_column``, or else the entry itself."""
     if isinstance(raw, DQRule):
         raw = raw.as_metadata()
     if not reader.is_map(raw, location, "a rule"):
@@ -134,8 +134,8 @@ def _check_form(reader: Reader, raw: Mapping[str, Any], location: Location) -> I
         return
     for holder, known, here in ((raw, ["check"], location), (check, CHECK_KEYS, inside)):
         for key in holder.keys() - RULE_KEYS.keys() - {*known}:
-            hint = "; it belongs inside `check`" if key in CHECK_KEYS else did_you_mean(key, [*RULE_KEYS, *known])
-            reader.refuse(here.at(str(key), holder), f"unknown key {key!r}{hint}")
+            misplaced = key in CHECK_KEYS and f"unknown key {key!r}; it belongs inside `check`"
+            reader.refuse(here.at(str(key), holder), misplaced or unknown_key(key, [*RULE_KEYS, *known]))
     outer, inner = ({key: held[key] for key in RULE_KEYS if held.get(key) is not None} for held in (raw, check))
     for key in outer.keys() & inner.keys():
         if repr(outer[key]) != repr(inner[key]):

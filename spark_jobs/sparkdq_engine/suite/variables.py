@@ -16,6 +16,7 @@ from sparkdq_engine.checks.values import Filled, Pending
 from sparkdq_engine.errors import did_you_mean
 from sparkdq_engine.secrets import Secrets
 from sparkdq_engine.suite import escaping
+from sparkdq_engine.suite.documents import Size
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Variables:
     may_be_unset: bool = False
     #: The driver's environment; None where it is not known.
     environment: Mapping[str, str] | None = field(default_factory=lambda: os.environ, repr=False)
+    _filled_in: Size = field(default_factory=lambda: Size("the suite"), repr=False)
 
     def fill(self, value: Any, views: Collection[str] = ()) -> Any:
         """Fills in every string, at any depth. The names of ``views`` are left as they are."""
@@ -37,10 +39,12 @@ class Variables:
             return value
         if re.search(r"\{\{[^{}]*[A-Za-z][^{}]*\}\}", PLACEHOLDER.sub("", value)):
             raise ValueError("only {{ name }} and {{ env.NAME }} are understood here; this is not Jinja")
-        found = {name: self._value(name) for name in PLACEHOLDER.findall(value) if name not in views}
+        names = [name for name in PLACEHOLDER.findall(value) if name not in views]
+        found = {name: self._value(name) for name in dict.fromkeys(names)}
         known = {name: text for name, text in found.items() if text is not None}
         if len(known) < len(found):
             return Pending(value)
+        self._filled_in.count(0, sum(len(known[name]) for name in names))
         return _filled(value, known) if known else value
 
     def _value(self, name: str) -> str | None:

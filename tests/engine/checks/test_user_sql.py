@@ -41,6 +41,7 @@ def test_a_query_is_safe(query):
         "SELECT 1) AS a, (SELECT 2",
         "SELECT /*+ a('*/') */ 1; DROP TABLE t --'",
         "SELECT 1 /* open",
+        "SELECT /*+ a */*; DROP TABLE t --*/",
         "SELECT $$'$$; DROP TABLE t --'",
         "",
     ],

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import venv
-from pathlib import Path
 
 import pytest
 
@@ -119,10 +118,16 @@ def test_lint_loads_no_spark(folder):
     assert "airflow" not in done.stderr
 
 
+def test_lint_checks_every_table_of_a_file(folder):
+    (folder / "tables.yml").write_text("one: [{type: row_count}]\ntwo: [{type: row_count}]")
+    done = sparkdq(folder, "lint", "tables.yml")
+    assert (done.returncode, done.stdout) == (0, "tables.yml: ok, 2 rules\n")
+
+
 @pytest.mark.slow
 def test_the_bundle_runs_on_a_cluster_whose_python_has_nothing(folder, standalone):
     venv.create(folder / "bare")
-    shutil.copy(Path(__file__).with_name("own_rules.py"), folder)
+    shutil.copy(ROOT / "tests/engine/own_rules.py", folder)
     (folder / "suite.yml").write_text(
         SUITE.replace("{{ least }}", "1").replace("name: orders", "plugins: [own_rules]")
         + "    - {type: few_blanks, column: code, most: 1}\n"

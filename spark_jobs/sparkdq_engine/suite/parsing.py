@@ -11,6 +11,19 @@ from sparkdq_engine.errors import SuiteError, did_you_mean
 from sparkdq_engine.suite.variables import Variables
 
 _MOST_PROBLEMS = 200
+#: Keys that people bring from other tools: ours for the same thing, and what to say.
+_OTHER_TOOLS_KEYS = {
+    **dict.fromkeys(("severity", "level"), ("criticality", "use `criticality`: error or warn")),
+    **dict.fromkeys(("enabled", "disabled", "active"), ("criticality", "to switch a rule off, comment it out")),
+    "where": ("filter", "use `filter`"),
+    **dict.fromkeys(("args", "params", "kwargs"), ("arguments", "use `arguments`")),
+    **dict.fromkeys(("tags", "meta", "owner"), ("user_metadata", "put it in `user_metadata`")),
+}
+
+
+def unknown_key(key: object, known: Collection[str]) -> str:
+    ours, advice = _OTHER_TOOLS_KEYS.get(str(key).lower(), ("", ""))
+    return f"unknown key {key!r}" + (f"; {advice}" if ours in known else did_you_mean(key, known))
 
 
 @dataclass(frozen=True)
@@ -30,12 +43,14 @@ class Location:
         return ": ".join(filter(None, [f"{self.file}:{self.line}" if self.line else self.file, self.path]))
 
 
-#: A key whose value its reader takes apart itself.
+#: The type of a value that is passed on unparsed, for the caller to read.
 NESTED = ArgumentType("", {}, lambda value: value)
 
 
 @dataclass
 class Reader:
+    """Parses values and notes what is wrong with them, so that one mistake does not hide the next."""
+
     variables: Variables
     problems: list[str] = field(default_factory=list)
     #: Values that were wrong or could not be checked yet. What depends on one is not checked either.
@@ -52,12 +67,16 @@ class Reader:
         if self.problems:
             raise SuiteError(*self.problems)
 
-    def value(self, kind: ArgumentType, raw: Any, location: Location, views: Collection[str] = ()) -> Any:
+    def value(self, argument_type: ArgumentType, raw: Any, location: Location, views: Collection[str] = ()) -> Any:
         """The parsed value, or None when it is wrong or not known yet."""
         try:
-            return kind(raw if kind is NESTED or kind is PATTERN else self.variables.fill(raw, views))
+            return argument_type(
+                raw if argument_type is NESTED or argument_type is PATTERN else self.variables.fill(raw, views)
+            )
         except PendingValueError:
             self.gaps += 1
+        except SuiteError:
+            raise
         except ValueError as problem:
             self.refuse(location, problem)
         return None
@@ -74,14 +93,14 @@ class Reader:
         return [(item, location.at(index, raw)) for index, item in enumerate(raw)]
 
     def keys(
-        self, raw: Any, kinds: Mapping[str, ArgumentType], location: Location, views: Collection[str] = ()
+        self, raw: Any, types: Mapping[str, ArgumentType], location: Location, views: Collection[str] = ()
     ) -> dict[str, Any]:
         """The map's values by key. A null value is the same as none."""
         found = {}
         for key, value in raw.items() if self.is_map(raw, location) else ():
             here = location.at(str(key), raw)
-            if key not in kinds:
-                self.refuse(here, f"unknown key {key!r}{did_you_mean(key, kinds)}")
-            elif value is not None and (parsed := self.value(kinds[key], value, here, views)) is not None:
+            if key not in types:
+                self.refuse(here, unknown_key(key, types))
+            elif value is not None and (parsed := self.value(types[key], value, here, views)) is not None:
                 found[key] = parsed
         return found
