@@ -240,7 +240,7 @@ def _needed(piece: _Piece) -> str | None:
         next(filter(None, map(_needed, sorted(branch, key=lambda each: (each.high, len(str(each)))))), None)
         for branch in piece.atom.branches
     ]
-    return "|".join(filter(None, by_branch)) if all(by_branch) else None
+    return "|".join(dict.fromkeys(filter(None, by_branch))) if all(by_branch) else None
 
 
 def possessive(pattern: str) -> str | None:
