@@ -21,7 +21,9 @@ _INSERT = re.compile(r"(?<![\w.])INSERT\s+(?:INTO|OVERWRITE|WITH\s+SCHEMA)\b", r
 _NAME_PART = r"(?:\w+|`_*`)"
 _DOTTED_NAME = re.compile(rf"(?P<field>\.\s*)?{_NAME_PART}(?:\s*\.\s*{_NAME_PART})*")
 _PATTERN_LITERAL = r"\s*(?P<pattern>(?:'_*'\s*)+)"
-_REGEX_OPERATOR = re.compile(rf"(?<!\s)\s*(?:\bNOT\s+|!\s*)?\b(?:RLIKE|REGEXP)\b(?:\s*\()*{_PATTERN_LITERAL}", re.IGNORECASE)
+_REGEX_OPERATOR = re.compile(
+    rf"(?<!\s)\s*(?:\bNOT\s+|!\s*)?\b(?:RLIKE|REGEXP)\b(?:\s*\()*{_PATTERN_LITERAL}", re.IGNORECASE
+)
 _REGEX_FUNCTION = re.compile(r"(?<![\w.])(?:rlike|regexp|regexp_\w+|split)\s*\(", re.IGNORECASE)
 #: Words that are no function's name, though a bracket may follow them.
 _BEFORE_A_BRACKET = re.compile(
