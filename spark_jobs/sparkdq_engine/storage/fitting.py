@@ -13,11 +13,13 @@ from pyspark.sql.types import (
     ArrayType,
     CharType,
     DataType,
+    LongType,
     MapType,
     NullType,
     StringType,
     StructField,
     StructType,
+    TimestampType,
     VarcharType,
 )
 
@@ -28,9 +30,19 @@ from sparkdq_engine.checks.types import always_fits
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.failures import OWN_WORDS
 from sparkdq_engine.spark.frames import col, project
-from sparkdq_engine.storage.notation import Notation
+from sparkdq_engine.storage.notation import Notation, local_time
 
-__all__ = ["Fit", "Notation", "first_misfit", "fit", "in_order_of", "in_types_of", "null_of"]
+__all__ = [
+    "Fit",
+    "Nanoseconds",
+    "Notation",
+    "field_named",
+    "first_misfit",
+    "fit",
+    "in_order_of",
+    "in_types_of",
+    "null_of",
+]
 
 _NO_MISFIT = "CAST(NULL AS STRING)"
 _NESTED = (StructType, ArrayType, MapType)
@@ -53,6 +65,19 @@ class Fit:
     @property
     def can_fail(self) -> bool:
         return self.misfit != _NO_MISFIT
+
+    def or_raise(self, problem: str) -> str:
+        """The value, whose computing raises if it does not fit. ``problem`` is SQL for the message."""
+        stop = f"raise_error(concat({sql.text(OWN_WORDS)}, {problem}))"
+        return f"IF({self.misfit} IS NULL, {self.value}, {stop})" if self.can_fail else self.value
+
+
+class Nanoseconds(DataType):
+    """The actual type of a ``BIGINT`` that counts nanoseconds since 1970, as Spark reads such a Parquet timestamp."""
+
+    def __init__(self, timestamp: DataType) -> None:
+        #: The type of the same times in microseconds.
+        self.timestamp = timestamp
 
 
 def fit(value: str, actual: DataType, wanted: StructField, notation: Notation | None = None) -> Fit:
@@ -84,6 +109,13 @@ def null_of(kind: DataType) -> str:
     return f"CAST(NULL AS {'string' if _term(kind).family == 'text' else kind.simpleString()})"
 
 
+def field_named(struct: StructType, name: str) -> StructField | None:
+    """The field of that name, or else of that name in another case."""
+    if name in struct.names:
+        return struct[name]
+    return next((field for field in struct if field.name.lower() == name.lower()), None)
+
+
 def in_order_of(frame: DataFrame, stored: list[str], label: str) -> DataFrame:
     """For what goes by position, such as ``insertInto`` and CSV."""
     if different := {name.lower() for name in stored} ^ {name.lower() for name in frame.columns}:
@@ -99,11 +131,10 @@ def in_types_of(frame: DataFrame, stored: StructType, label: str) -> DataFrame:
     columns = {}
     for field in frame.schema:
         column = sql.column(field.name)
-        wanted = _named(stored, field.name)
+        wanted = field_named(stored, field.name)
         fitted = fit(column, field.dataType, wanted) if wanted else Fit(column)
-        problem = f"concat({sql.text(f'{OWN_WORDS}{label} cannot hold a new value unchanged: ')}, {fitted.misfit})"
-        checked = f"IF({fitted.misfit} IS NULL, {fitted.value}, raise_error({problem}))"
-        columns[field.name] = checked if fitted.can_fail else fitted.value
+        problem = sql.text(f"{label} cannot hold a new value unchanged: ")
+        columns[field.name] = fitted.or_raise(f"concat({problem}, {fitted.misfit})")
     return project(frame, columns)
 
 
@@ -113,6 +144,8 @@ def _field(value: str, actual: DataType, wanted: StructField, notation: Notation
     is_null = f"{value} IS NULL"
     if isinstance(actual, NullType):
         fitted = Fit(null_of(kind))
+    elif isinstance(actual, Nanoseconds):
+        return _from_nanoseconds(value, actual, wanted)
     elif isinstance(kind, _NESTED) and is_text:
         is_null = f"coalesce(trim({value}) IN ('', 'null'), true)"
         fitted = _from_json(value, is_null, wanted, notation or Notation())
@@ -168,6 +201,17 @@ def _from_type(value: str, actual: Term, wanted: StructField) -> Fit:
     return Fit(sql.only_if(returns, converted), _reason(f"NOT ({returns})", problem))
 
 
+def _from_nanoseconds(value: str, actual: Nanoseconds, wanted: StructField) -> Fit:
+    if _term(wanted.dataType).is_number:
+        return _field(value, LongType(), wanted, None)
+    micros = sql.only_if(f"{value} % 1000 = 0", f"{value} div 1000")
+    moment = f"timestamp_micros({micros})" if actual.timestamp == TimestampType() else local_time(micros)
+    fitted = _field(moment, actual.timestamp, wanted, None)
+    remedy = "declare it as BIGINT in the schema, to read the nanoseconds since 1970"
+    problem = f"{wanted.name} has nanoseconds, which a Spark timestamp cannot hold; {remedy}"
+    return replace(fitted, misfit=_first(_reason(f"{value} % 1000 != 0", problem), fitted.misfit))
+
+
 def _from_text(text: str, wanted: StructField, notation: Notation, in_json: bool) -> Fit:
     target = _term(wanted.dataType)
     if target.family == "text":
@@ -205,7 +249,7 @@ def _nested(value: str, actual: DataType, wanted: StructField, notation: Notatio
         return Fit(f"map_from_arrays({keys.value}, {items.value})", _first(keys.misfit, lost, items.misfit))
     assert isinstance(kind, StructType)
     assert isinstance(actual, StructType)
-    sources = [_named(actual, field.name) for field in kind]
+    sources = [field_named(actual, field.name) for field in kind]
     fields = [
         _field(sql.field(value, source.name), source.dataType, _inside(name, field), notation)
         if source
@@ -308,13 +352,6 @@ def _first(*misfits: str) -> str:
 def _named_struct(kind: StructType, values: Sequence[str]) -> str:
     pairs = (f"{sql.text(name)}, {value}" for name, value in zip(kind.names, values, strict=True))
     return f"named_struct({', '.join(pairs)})"
-
-
-def _named(struct: StructType, name: str) -> StructField | None:
-    """The field of that name, or else of that name in another case."""
-    if name in struct.names:
-        return struct[name]
-    return next((field for field in struct if field.name.lower() == name.lower()), None)
 
 
 def _inside(parent: str, field: StructField) -> StructField:

@@ -108,7 +108,7 @@ class Notation:
             pattern = _replaced(self.timestamp_format, "S{7,9}", "SSSSSS['0']['0']['0']")
             instant = read_formatted(text, pattern)
             in_utc = read_formatted(f"concat({text}, '|Z')", _replaced(pattern, r"\[ ?[XxZzVO]+\]|[XxZzVO]", "") + "|X")
-            local = f"(TIMESTAMP_NTZ'1970-01-01 00:00:00' + unix_micros({in_utc}) * INTERVAL '0.000001' SECOND)"
+            local = local_time(f"unix_micros({in_utc})")
         else:
             instant = sql.only_if(sql.matches(text, _iso(_ZONE)), f"try_cast({text} AS TIMESTAMP)")
             local = sql.only_if(sql.matches(text, _iso("")), f"try_cast({text} AS TIMESTAMP_NTZ)")
@@ -116,6 +116,11 @@ class Notation:
             return local
         exists = f"current_timezone() = 'UTC' OR coalesce(CAST({instant} AS TIMESTAMP_NTZ) = {local}, true)"
         return sql.only_if(exists, instant)
+
+
+def local_time(microseconds: str) -> str:
+    """The ``TIMESTAMP_NTZ`` that long after 1970, in any session's zone."""
+    return f"(TIMESTAMP_NTZ'1970-01-01 00:00:00' + {microseconds} * INTERVAL '0.000001' SECOND)"
 
 
 def _iso(zone: str) -> str:

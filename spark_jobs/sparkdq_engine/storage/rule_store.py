@@ -16,8 +16,8 @@ from sparkdq_engine.secrets import Secrets
 from sparkdq_engine.spark.frames import frame_of, rows_of
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.documents import fetched, write_text
-from sparkdq_engine.storage.reading import read_table
 from sparkdq_engine.storage.sinks.tables.catalog import replace_rows
+from sparkdq_engine.storage.sources.tables import read_table
 from sparkdq_engine.suite import documents, layouts, load_rules
 from sparkdq_engine.suite.classes import plain_data
 from sparkdq_engine.suite.layouts import DEFAULT_RUN_CONFIG

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from sparkdq_engine.storage.formats.base import Format
-from sparkdq_engine.storage.reading import read_raw
 from sparkdq_engine.storage.sinks.tables.catalog import CatalogWriter
+from sparkdq_engine.storage.sources.tables import read_catalog
 
-CATALOG = Format("", read=read_raw, writer=CatalogWriter, takes_tables=True, has_connector=False)
+CATALOG = Format("", read=read_catalog, writer=CatalogWriter, takes_tables=True, has_connector=False)
 HIVE = replace(CATALOG, name="hive")

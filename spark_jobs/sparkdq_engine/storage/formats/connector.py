@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from sparkdq_engine.storage.formats.base import Format
-from sparkdq_engine.storage.reading import read_raw
 from sparkdq_engine.storage.sinks.tables.base import TableWriter
+from sparkdq_engine.storage.sources.tables import read_connector
 
 
 class ConnectorWriter(TableWriter):
@@ -21,4 +21,4 @@ class ConnectorWriter(TableWriter):
         writer.save(sink.path, mode=sink.mode or "error", partitionBy=list(sink.partition_by) or None)
 
 
-CONNECTOR = Format("", read=read_raw, writer=ConnectorWriter)
+CONNECTOR = Format("", read=read_connector, writer=ConnectorWriter)

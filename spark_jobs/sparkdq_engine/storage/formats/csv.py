@@ -10,6 +10,7 @@ from sparkdq_engine.storage.fitting import in_order_of
 from sparkdq_engine.storage.formats.base import Format
 from sparkdq_engine.storage.sinks.encoding import EXACT_TIMES, nested_as_json, with_values
 from sparkdq_engine.storage.sinks.folders.writer import FolderWriter
+from sparkdq_engine.storage.sources.files import with_listing
 from sparkdq_engine.storage.sources.text.csv_reader import read_csv
 from sparkdq_engine.storage.transformations import columns_named
 from sparkdq_engine.suite import Sink
@@ -68,7 +69,7 @@ class CsvWriter(FolderWriter):
 
 CSV = Format(
     "csv",
-    read=read_csv,
+    read=with_listing(read_csv),
     writer=CsvWriter,
     encode=_encode,
     write_options=_write_options,

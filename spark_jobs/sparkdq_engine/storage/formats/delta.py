@@ -6,10 +6,10 @@ from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.storage.formats.base import Format
-from sparkdq_engine.storage.reading import read_raw
 from sparkdq_engine.storage.sinks.encoding import with_safe_partitions
 from sparkdq_engine.storage.sinks.tables.base import PartitionChange
 from sparkdq_engine.storage.sinks.tables.lake import LakeWriter
+from sparkdq_engine.storage.sources.tables import read_lake
 from sparkdq_engine.storage.transformations import columns_named
 
 
@@ -30,4 +30,4 @@ class DeltaWriter(LakeWriter):
             self.save(change.rows, "overwrite", replaceWhere=sql.any_of(partitions))
 
 
-DELTA = Format("delta", read=read_raw, writer=DeltaWriter, takes_tables=True)
+DELTA = Format("delta", read=read_lake, writer=DeltaWriter, takes_tables=True)

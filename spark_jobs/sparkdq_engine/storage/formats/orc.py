@@ -1,7 +1,7 @@
 """ORC files."""
 
 from sparkdq_engine.storage.formats.base import Format
-from sparkdq_engine.storage.reading import read_raw
 from sparkdq_engine.storage.sinks.folders.writer import ColumnarFolderWriter
+from sparkdq_engine.storage.sources.columnar import read_orc
 
-ORC = Format("orc", read=read_raw, writer=ColumnarFolderWriter)
+ORC = Format("orc", read=read_orc, writer=ColumnarFolderWriter)

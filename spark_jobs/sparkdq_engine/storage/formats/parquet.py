@@ -1,7 +1,7 @@
 """Parquet files."""
 
 from sparkdq_engine.storage.formats.base import Format
-from sparkdq_engine.storage.reading import read_raw
 from sparkdq_engine.storage.sinks.folders.splitting import SplittingWriter
+from sparkdq_engine.storage.sources.columnar import read_parquet
 
-PARQUET = Format("parquet", read=read_raw, writer=SplittingWriter)
+PARQUET = Format("parquet", read=read_parquet, writer=SplittingWriter)

@@ -22,8 +22,9 @@ from sparkdq_engine.spark.frames import aggregate, frame_of, rows_of
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.formats import format_of
 from sparkdq_engine.storage.publishing import Delivery
-from sparkdq_engine.storage.reading import naming_missing, read_raw
+from sparkdq_engine.storage.reading import read_raw
 from sparkdq_engine.storage.sinks.base import digest
+from sparkdq_engine.storage.sources.missing import naming_missing
 from sparkdq_engine.suite import Sink, Source, Suite
 from sparkdq_engine.suite.instants import parse_instant
 from sparkdq_engine.suite.model import Place

@@ -6,11 +6,12 @@ import json
 from typing import Any
 
 from pyspark.errors import AnalysisException, ParseException
-from pyspark.sql.types import StructType
+from pyspark.sql.types import CharType, StringType, StructType, VarcharType
 
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark import failures
 from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.sources.leaves import with_each_leaf
 from sparkdq_engine.suite import Source
 
 
@@ -29,3 +30,10 @@ def declared_schema(source: Source, session: Session) -> StructType | None:
     if not isinstance(schema, StructType):
         raise SuiteError(f"{source.label}: the schema must name its columns, as in 'id BIGINT, name STRING'")
     return schema
+
+
+def readable(schema: StructType) -> StructType:
+    """As Spark's readers take it: with no limit on a length."""
+    plain = with_each_leaf(schema, lambda kind: StringType() if isinstance(kind, CharType | VarcharType) else kind)
+    assert isinstance(plain, StructType)
+    return plain

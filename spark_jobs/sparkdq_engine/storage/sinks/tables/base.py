@@ -11,9 +11,9 @@ from pyspark.sql import functions as F
 from sparkdq_engine.errors import InputMissingError
 from sparkdq_engine.spark.frames import col
 from sparkdq_engine.storage.fitting import in_types_of
-from sparkdq_engine.storage.reading import naming_missing
 from sparkdq_engine.storage.sinks import rejects
 from sparkdq_engine.storage.sinks.base import Batch, Writer
+from sparkdq_engine.storage.sources.missing import naming_missing
 from sparkdq_engine.storage.transformations import columns_named
 
 _MOST_PARTITIONS = 10_000

@@ -1,0 +1,167 @@
+"""Reads Parquet and ORC. Files may differ in their columns, in their order and in the width of their types."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import DataType, StringType, StructField, StructType, TimestampNTZType, TimestampType
+
+from sparkdq_engine.checks import sql
+from sparkdq_engine.errors import StorageError
+from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.files import without_globbing
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.fitting import Nanoseconds, field_named
+from sparkdq_engine.storage.sources.files import Files
+from sparkdq_engine.storage.sources.leaves import leaves, with_each_leaf, with_leaves
+from sparkdq_engine.storage.sources.listing import files_read, hadoop_settings
+from sparkdq_engine.storage.sources.stored import Part
+from sparkdq_engine.suite import Source
+
+#: Otherwise one file decides the columns, and those that only the others have are dropped.
+_MERGED = {"mergeSchema": "true"}
+#: With wrong statistics in a footer, a filter such as ``IS NULL`` would skip the very rows that it is after.
+_NO_SKIPPING = {f"parquet.filter.{kind}.enabled": "false" for kind in ("stats", "columnindex", "dictionary", "bloom")}
+_CANNOT_MERGE = re.compile(r"CANNOT_MERGE_SCHEMAS|Failed (to merge|merging)")
+_NANOSECONDS = re.compile(r"TIMESTAMP\(NANOS,(true|false)\)")
+
+
+def read_parquet(source: Source, session: Session) -> Dataset:
+    files = Files(source, session, _MERGED | _NO_SKIPPING, may_be_empty=False)
+    if (whole := _merged(files)) is not None:
+        return files.dataset([files.part(whole)])
+    if not session.has_jvm:
+        return files.dataset(
+            [_part(files, group) for group in _groups(files, lambda file: _schema(files, file).json())]
+        )
+    settings, java = hadoop_settings(source, session), session.java_class
+    read_footer, path = (
+        java("org.apache.parquet.hadoop.ParquetFileReader").readFooter,
+        java("org.apache.hadoop.fs.Path"),
+    )
+    only_schema = java("org.apache.parquet.format.converter.ParquetMetadataConverter").SKIP_ROW_GROUPS
+
+    def stored_schema(file: str) -> Any:
+        return read_footer(settings, path(file), only_schema).getFileMetaData().getSchema()
+
+    groups = _groups(files, lambda file: str(stored_schema(file).toString()))
+    return files.dataset([_parquet_part(files, group, stored_schema(group[0])) for group in groups])
+
+
+def read_orc(source: Source, session: Session) -> Dataset:
+    files = Files(source, session, _MERGED, may_be_empty=False)
+    if (whole := _merged(files)) is not None:
+        return files.dataset([files.part(_with_whole_times(files, whole.schema, files.load) or whole)])
+
+    def signature(file: str) -> str:
+        if not session.has_jvm:
+            return _schema(files, file).json()
+        with closing(orc.createReader(path(file), options)) as reader:
+            return str(reader.getSchema().toString())
+
+    def part(group: list[str]) -> Part:
+        schema = _schema(files, group[0])
+        frame = _with_whole_times(files, schema, lambda kind: _load(files, group, kind)) or _load(files, group, schema)
+        return files.part_by_path(frame, frame.schema, group[0])
+
+    if session.has_jvm:
+        orc, path = session.java_class("org.apache.orc.OrcFile"), session.java_class("org.apache.hadoop.fs.Path")
+        options = orc.readerOptions(hadoop_settings(source, session))
+    return files.dataset([part(group) for group in _groups(files, signature)])
+
+
+def _merged(files: Files) -> DataFrame | None:
+    """All files as Spark merges them, unless it cannot, or would put a folder's value in the place of a file's own."""
+    try:
+        frame = files.load()
+    except Exception as error:
+        if _CANNOT_MERGE.search(str(error)) or _NANOSECONDS.search(str(error)):
+            return None
+        raise
+    if not (folders := [name.lower() for name in files.listing.partitions]):
+        return frame
+    # Spark puts a folder's column last, unless the files have it too.
+    are_last = [name.lower() for name in frame.columns[-len(folders) :]] == folders
+    return frame if are_last and not field_named(_schema(files, files.listing.example), folders[0]) else None
+
+
+def _groups(files: Files, signature: Callable[[str], str]) -> list[list[str]]:
+    """The files, by their schemas."""
+    paths, groups = files_read(files.source, files.session), defaultdict(list)
+    for path, schema in zip(paths, files.session.each(signature, paths), strict=True):
+        groups[schema].append(path)
+    return list(groups.values())
+
+
+def _load(files: Files, paths: list[str], schema: StructType | None) -> DataFrame:
+    return files.reader(schema).option("recursiveFileLookup", "true").load(list(map(without_globbing, paths)))
+
+
+def _schema(files: Files, file: str) -> StructType:
+    try:
+        return _load(files, [file], None).schema
+    except Exception as error:
+        if not _NANOSECONDS.search(str(error)):
+            raise
+    remedy = "write it in microseconds, or set spark.sql.legacy.parquet.nanosAsLong to read them as BIGINT"
+    raise StorageError(f"{file} has timestamps in nanoseconds, which cannot be read over Spark Connect; {remedy}")
+
+
+def _part(files: Files, group: list[str]) -> Part:
+    schema = _schema(files, group[0])
+    return files.part_by_path(_load(files, group, schema), schema, group[0])
+
+
+def _parquet_part(files: Files, group: list[str], stored: Any) -> Part:
+    """Spark reads nanoseconds only as numbers, so Parquet's own schema must say which numbers are times."""
+    if not _NANOSECONDS.search(stored.toString()):
+        return _part(files, group)
+    with files.session.setting("spark.sql.legacy.parquet.nanosAsLong", "true"):
+        schema = _schema(files, group[0])
+    types = []
+    for leaf, column in zip(leaves(schema, ""), stored.getColumns(), strict=True):
+        unit = _NANOSECONDS.fullmatch(str(column.getPrimitiveType().getLogicalTypeAnnotation()))
+        types.append(Nanoseconds(TimestampType() if unit[1] == "true" else TimestampNTZType()) if unit else leaf.type)
+    with_times = with_leaves(schema, types)
+    assert isinstance(with_times, StructType)
+    return files.part_by_path(_load(files, group, schema), with_times, group[0])
+
+
+def _with_whole_times(files: Files, schema: StructType, load: Callable[[StructType], DataFrame]) -> DataFrame | None:
+    """ORC holds nanoseconds, which Spark cuts. They are refused, except in a column that is declared as text.
+
+    :return: the rows with such columns as text, if there are any.
+    """
+
+    def as_text(kind: DataType) -> DataType:
+        return StringType() if kind == TimestampType() else kind
+
+    def has_times(field: StructField) -> bool:
+        return any(leaf.type == TimestampType() for leaf in leaves(field.dataType, ""))
+
+    def read_as_text(fields: list[StructField]) -> DataFrame:
+        texts = {each.name: StructField(each.name, with_each_leaf(each.dataType, as_text)) for each in fields}
+        return load(StructType([texts.get(each.name, each) for each in schema]))
+
+    times, declared = list(filter(has_times, schema)), files.declared or StructType()
+    texts = [
+        each
+        for each in times
+        if (wanted := field_named(declared, each.name))
+        and with_each_leaf(wanted.dataType, lambda kind: kind) == with_each_leaf(each.dataType, as_text)
+    ]
+    reasons = [
+        sql.only_if(leaf.any(f"{leaf.value} RLIKE '[.][0-9]{{6}}0*[1-9]'"), sql.text(each.name))
+        for each in times
+        for leaf in leaves(each.dataType, sql.column(each.name))
+        if each not in texts and leaf.type == TimestampType()
+    ]
+    if reasons and (name := read_as_text(times).selectExpr(f"min(coalesce({', '.join(reasons)}))").collect()[0][0]):
+        problem = f"{name} has nanoseconds, which a Spark timestamp cannot hold; declare it as STRING in the schema"
+        raise StorageError(f"{files.source.label} cannot be read unchanged: {problem}")
+    return read_as_text(texts) if texts else None
