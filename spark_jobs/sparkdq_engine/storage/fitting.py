@@ -30,19 +30,8 @@ from sparkdq_engine.checks.types import always_fits
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.failures import OWN_WORDS
 from sparkdq_engine.spark.frames import col, project
+from sparkdq_engine.storage.leaves import for_lambda
 from sparkdq_engine.storage.notation import Notation, local_time
-
-__all__ = [
-    "Fit",
-    "Nanoseconds",
-    "Notation",
-    "field_named",
-    "first_misfit",
-    "fit",
-    "in_order_of",
-    "in_types_of",
-    "null_of",
-]
 
 _NO_MISFIT = "CAST(NULL AS STRING)"
 _NESTED = (StructType, ArrayType, MapType)
@@ -236,12 +225,12 @@ def _nested(value: str, actual: DataType, wanted: StructField, notation: Notatio
     kind, name = wanted.dataType, wanted.name
     if isinstance(kind, ArrayType) and isinstance(actual, ArrayType):
         element = StructField(f"{name}[*]", kind.elementType, kind.containsNull)
-        return _each(value, _field("it", actual.elementType, element, notation, in_json))
+        return _each(value, actual.elementType, _field("it", actual.elementType, element, notation, in_json))
     if isinstance(kind, MapType) and isinstance(actual, MapType):
         key = _field("it", actual.keyType, StructField(f"a key of {name}", kind.keyType), notation)
         item = StructField(f"{name}[*]", kind.valueType, kind.valueContainsNull)
-        keys = _each(f"map_keys({value})", key)
-        items = _each(f"map_values({value})", _field("it", actual.valueType, item, notation, in_json))
+        keys = _each(f"map_keys({value})", actual.keyType, key)
+        items = _each(f"map_values({value})", actual.valueType, _field("it", actual.valueType, item, notation, in_json))
         if (keys.value, items.value) == (f"map_keys({value})", f"map_values({value})"):
             return Fit(value, _first(keys.misfit, items.misfit))
         is_lost = f"size(array_distinct(array_compact({keys.value}))) < size({value})"
@@ -332,12 +321,13 @@ def _let(value: str, body: str) -> str:
     return f"transform(array({value}), it -> {body})[0]"
 
 
-def _each(array: str, element: Fit) -> Fit:
-    """Fits every element, given the fit of one called ``it``."""
-    value = array if element.value == "it" else f"transform({array}, it -> {element.value})"
+def _each(array: str, kind: DataType, element: Fit) -> Fit:
+    """Fits every element of that type, given the fit of one called ``it``."""
+    elements = for_lambda(array, kind)
+    value = array if element.value == "it" else f"transform({elements}, it -> {element.value})"
     if not element.can_fail:
         return Fit(value)
-    return Fit(value, f"array_min(transform({array}, it -> {element.misfit}))")
+    return Fit(value, f"array_min(transform({elements}, it -> {element.misfit}))")
 
 
 def _reason(condition: str, problem: str) -> str:

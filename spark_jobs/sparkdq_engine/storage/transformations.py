@@ -23,7 +23,7 @@ from sparkdq_engine.spark import failures
 from sparkdq_engine.spark.dataset import ColumnNote, Dataset
 from sparkdq_engine.spark.frames import col
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.sources.leaves import leaves
+from sparkdq_engine.storage.leaves import leaves
 from sparkdq_engine.suite.model import Transformation
 
 _ORIGIN = "sparkdq_origin"
@@ -209,10 +209,9 @@ def _cast(rows: _Rows, name: str, type_name: str, strict: bool) -> Column:
     plain = _with_plain_names(target)
     value, cast = sql.column(name), f"try_cast({sql.column(name)} AS {plain.simpleString()})"
     if strict:
-        pairs = zip(before := list(leaves(actual, value)), after := list(leaves(plain, cast)), strict=False)
-        losses = [
-            f"{old.count} > {new.count}" for old, new in pairs if old.value != value and len(before) == len(after)
-        ]
+        before, after = list(leaves(actual, value)), list(leaves(plain, cast))
+        is_nested = len(before) == len(after) and all(leaf.value != cast for leaf in after)
+        losses = [f"{old.count} > {new.count}" for old, new in zip(before, after, strict=False) if is_nested]
         is_lost = sql.any_of([f"{value} IS NOT NULL AND {cast} IS NULL", *losses])
         problem = sql.text(f"{failures.OWN_WORDS}a value of {name} cannot be cast to {target.simpleString()}")
         cast = f"IF({is_lost}, raise_error({problem}), {cast})"

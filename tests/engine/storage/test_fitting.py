@@ -7,7 +7,8 @@ import pytest
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.fitting import Notation, fit, in_types_of
+from sparkdq_engine.storage.fitting import fit, in_types_of
+from sparkdq_engine.storage.notation import Notation
 from sparkdq_engine.storage.sources.schemas import declared_schema
 from sparkdq_engine.suite import Source
 from tests.engine.frames import configured

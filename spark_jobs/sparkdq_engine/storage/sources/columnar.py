@@ -17,8 +17,8 @@ from sparkdq_engine.spark.dataset import Dataset
 from sparkdq_engine.spark.files import without_globbing
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import Nanoseconds, field_named
+from sparkdq_engine.storage.leaves import leaves, with_each_leaf, with_leaves
 from sparkdq_engine.storage.sources.files import Files
-from sparkdq_engine.storage.sources.leaves import leaves, with_each_leaf, with_leaves
 from sparkdq_engine.storage.sources.listing import files_read, hadoop_settings
 from sparkdq_engine.storage.sources.stored import Part
 from sparkdq_engine.suite import Source
@@ -61,7 +61,8 @@ def read_orc(source: Source, session: Session) -> Dataset:
     def signature(file: str) -> str:
         if not session.has_jvm:
             return _schema(files, file).json()
-        with closing(orc.createReader(path(file), options)) as reader:
+        # A reader leaves its file's footer in the options, so each needs its own.
+        with closing(orc.createReader(path(file), orc.readerOptions(settings))) as reader:
             return str(reader.getSchema().toString())
 
     def part(group: list[str]) -> Part:
@@ -71,7 +72,7 @@ def read_orc(source: Source, session: Session) -> Dataset:
 
     if session.has_jvm:
         orc, path = session.java_class("org.apache.orc.OrcFile"), session.java_class("org.apache.hadoop.fs.Path")
-        options = orc.readerOptions(hadoop_settings(source, session))
+        settings = hadoop_settings(source, session)
     return files.dataset([part(group) for group in _groups(files, signature)])
 
 

@@ -8,15 +8,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import DataType, DecimalType, StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
-from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.databases import dialect_of
-from sparkdq_engine.errors import StorageError
 from sparkdq_engine.spark.dataset import Dataset
 from sparkdq_engine.spark.frames import project
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.fitting import Notation, field_named, fit, in_types_of
-from sparkdq_engine.storage.sources.leaves import leaves, with_each_leaf
+from sparkdq_engine.storage.fitting import field_named, fit
+from sparkdq_engine.storage.leaves import leaves, with_each_leaf
+from sparkdq_engine.storage.notation import Notation
 from sparkdq_engine.storage.sources.schemas import declared_schema
+from sparkdq_engine.storage.sources.stored import Part, united
 from sparkdq_engine.suite import Source
 
 #: Without a fetch size, some drivers hold the whole table in memory.
@@ -25,15 +25,13 @@ _WIDEST_DECIMAL = 38
 
 
 def read_jdbc(source: Source, session: Session) -> Dataset:
-    """Values are checked as they arrive: a scan beforehand would read the database twice, and without any filter."""
     frame = _load(source, session)
     custom = declared_schema(replace(source, schema=source.option("customSchema")), session) or StructType()
     if risky := [each for each in frame.schema if _can_change(each, custom, source)]:
         frame = _with_exact_decimals(source, session, risky, custom)
     if declared := declared_schema(source, session):
-        if missing := [name for name in declared.names if not field_named(frame.schema, name)]:
-            raise StorageError(f"the query lacks {shown(missing)}, which the schema has")
-        frame = in_types_of(frame, declared, "the schema")
+        frame = session.pinned(frame)
+        frame = united([Part(frame, frame.schema, "the query")], declared, "the query")
     return Dataset(frame)
 
 
@@ -53,7 +51,10 @@ def _can_change(field: StructField, custom: StructType, source: Source) -> bool:
 
 
 def _with_exact_decimals(source: Source, session: Session, risky: list[StructField], custom: StructType) -> DataFrame:
-    """Fetches those columns as text, and raises at a value that their type would change."""
+    """Fetches those columns as text, and raises at a value that their type would change.
+
+    That happens as the rows arrive: a scan beforehand would read the database twice, and without the steps' filters.
+    """
 
     def as_text(kind: DataType) -> DataType:
         return StringType() if isinstance(kind, DecimalType) else kind

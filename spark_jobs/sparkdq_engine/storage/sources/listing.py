@@ -17,10 +17,11 @@ from sparkdq_engine.suite import Source
 
 #: What writers and file systems leave beside data.
 _MARKER = re.compile(
-    r"_(SUCCESS|FAILURE|(common_)?metadata|temporary|tmp|committed|started|logs|manifest|schema|checkpoint|sparkdq"
-    r"|spark_metadata|delta_log|symlink_format_manifest|change_data|orc_acid_version|impala_insert_staging|_MACOSX"
-    r"|_magic|_pycache)(?![a-z]).*|\.(_|sparkdq|trashed).*|.*(\.crc|\._COPYING_|_\$folder\$)",
-    re.IGNORECASE | re.DOTALL,
+    r"""_(SUCCESS|FAILURE|(common_)?metadata|(?i:manifest)|schema)(\.json)? | _(committed|started)_\w*\d
+      | _(temporary|tmp(\.[\w-]+)?|logs|checkpoints?|spark_metadata|delta_log|symlink_format_manifest|orc_acid_version)
+      | _impala_insert_staging | __MACOSX | __magic.* | \._.* | [._]sparkdq.* | \.(spark|hive)-staging.*
+      | .*(\.crc|\._COPYING_|_\$folder\$)""",
+    re.VERBOSE | re.DOTALL,
 )
 #: Hive writes a bucket without rows as a file without bytes.
 _HIVE_BUCKET = re.compile(r"\d{6}_\d+(_copy_\d+)?")
@@ -233,7 +234,7 @@ class _Tree:
         if len(roots) == 1 and self._system.getUri().getScheme() in _OBJECT_STORES:
             (root,) = roots
             listed = self._system.listFiles(self._path(root), True)
-            statuses = self._java("org.apache.hadoop.util.functional.RemoteIterators").toList(listed).toArray()
+            statuses = self._java("org.apache.hadoop.util.functional.RemoteIterators").toList(listed)
             return files + [File(path, root, size) for path, _, size in self._entries(statuses)]
         while roots:
             inner = {}
@@ -263,16 +264,17 @@ class _Tree:
             return self._children(left)
 
     def _entries(self, statuses: Any) -> list[tuple[str, bool, int]]:
-        """The path, whether it is a folder, and the size of each of a Java array of statuses."""
+        """The path, whether it is a folder, and the size of each of a Java array or list of statuses."""
         if not statuses:
             return []
 
         def each(getter: str) -> list[str]:
-            call = self._java("org.apache.commons.collections4.TransformerUtils").invokerTransformer(getter)
-            values = self._java("org.apache.commons.collections4.CollectionUtils").collect(as_list, call)
+            tools = "org.apache.commons.collections4"
+            call = self._java(f"{tools}.TransformerUtils").invokerTransformer(getter)
+            items = self._java(f"{tools}.IteratorUtils").getIterator(statuses)
+            values = self._java(f"{tools}.CollectionUtils").collect(items, call)
             return str(self._java("org.apache.commons.lang3.StringUtils").join(values, "\0")).split("\0")
 
-        as_list = self._java("java.util.Arrays").asList(statuses)
         found = zip(each("getPath"), each("isDirectory"), each("getLen"), strict=True)
         return [(path, is_folder == "true", int(size)) for path, is_folder, size in found]
 

@@ -11,7 +11,7 @@ from pyspark.sql.types import CharType, StringType, StructType, VarcharType
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark import failures
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.sources.leaves import with_each_leaf
+from sparkdq_engine.storage.leaves import with_each_leaf
 from sparkdq_engine.suite import Source
 
 

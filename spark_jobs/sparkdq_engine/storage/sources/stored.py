@@ -24,8 +24,9 @@ from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.checks.types import always_fits
 from sparkdq_engine.errors import StorageError
 from sparkdq_engine.spark.frames import project
-from sparkdq_engine.storage.fitting import Fit, Nanoseconds, Notation, field_named, first_misfit, fit, null_of
-from sparkdq_engine.storage.sources.leaves import leaves, with_each_leaf, with_leaves
+from sparkdq_engine.storage.fitting import Fit, Nanoseconds, field_named, first_misfit, fit, null_of
+from sparkdq_engine.storage.leaves import leaves, with_each_leaf, with_leaves
+from sparkdq_engine.storage.notation import Notation
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from sparkdq_engine.errors import StorageError
 from sparkdq_engine.spark.dataset import ColumnNote, Dataset
 from sparkdq_engine.spark.frames import project
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.fitting import Notation, field_named, fit
+from sparkdq_engine.storage.fitting import field_named, fit
+from sparkdq_engine.storage.leaves import with_each_leaf
+from sparkdq_engine.storage.notation import Notation
 from sparkdq_engine.storage.sources.files import Files
-from sparkdq_engine.storage.sources.leaves import with_each_leaf
 from sparkdq_engine.storage.sources.schemas import readable
 from sparkdq_engine.storage.sources.stored import Part
 from sparkdq_engine.suite import Source

@@ -100,16 +100,14 @@ def test_nanoseconds_are_never_cut(spark, tmp_path, format):
     zoned = pa.timestamp("ns", "UTC" if format == "parquet" else None)
 
     def times(name, nanos):
-        at, nested = pa.array([nanos], pa.timestamp("ns")), pa.array([[-1000]], pa.list_(zoned))
+        at, nested = pa.array([nanos], pa.timestamp("ns")), pa.array([[NANOS]], pa.list_(zoned))
         write(tmp_path / f"{name}.{format}", id=[1], at=at, nested=nested)
 
     times("whole", NANOS)
     source = {"path": tmp_path, "format": format}
     as_text = [{"type": "cast", "columns": {"at": "string", "nested": "string"}}]
-    before_1970 = "[1969-12-31 23:59:59.999999]"
     rows = read(spark, **source, transformations=as_text)[1]
-    assert rows[0][:2] == (1, "2023-11-14 22:13:20.123456")
-    assert format == "orc" or rows[0][2] == before_1970
+    assert rows == [(1, "2023-11-14 22:13:20.123456", "[2023-11-14 22:13:20.123456]")]
     times("finer", NANOS + 789)
     remedy, kept = ("BIGINT", NANOS + 789) if format == "parquet" else ("STRING", "2023-11-14 22:13:20.123456789")
     with pytest.raises(SparkDQError, match=f"at has nanoseconds.*declare it as {remedy}"):

@@ -20,9 +20,14 @@ def query(postgres):
 @pytest.mark.parametrize(
     "value", [f"{JUST_OVER_1}::numeric", "'NaN'::numeric", "'NaN'::numeric(8,2)", f"ARRAY[{JUST_OVER_1}]::numeric[]"]
 )
-def test_a_number_that_spark_would_round_is_refused(spark, query, value):
+def test_a_number_that_spark_would_round_is_refused(spark, query, value, tmp_path):
     with pytest.raises(SparkDQError, match=r"n has a number that .* would round, or NaN; .*customSchema"):
-        run_suite([{"type": "row_count"}], spark, input=query(f"{value} AS n"))
+        run_suite([{"type": "row_count"}], spark, input=query(f"{value} AS n"), valid=str(tmp_path / "valid"))
+
+
+def test_a_rounded_number_passes_no_rule(spark, query):
+    with pytest.raises(SparkDQError, match="customSchema"):
+        run_suite([{"type": "range", "column": "n", "max": 1}], spark, input=query(f"{JUST_OVER_1}::numeric AS n"))
 
 
 def test_the_remedies_work(spark, query):

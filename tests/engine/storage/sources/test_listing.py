@@ -13,7 +13,7 @@ from tests.engine.storage.reading import read, source_of, write
 
 MARKERS = [
     *("_SUCCESS", "_metadata", "_common_metadata", ".a.csv.crc", "._a.csv", "_committed_123", "_started_123"),
-    *(".DS_Store", "_manifest.csv", "_notes.txt", "b.csv._COPYING_", "_temporary/0/part.csv", ".sparkdq-1/part.csv"),
+    *(".DS_Store", "_manifest.json", "_notes.txt", "b.csv._COPYING_", "_temporary/0/part.csv", ".sparkdq-1/part.csv"),
     ".ipynb_checkpoints/a.csv",
 ]
 
@@ -41,7 +41,7 @@ def test_markers_are_no_data():
         (["a.csv", ".b.csv"], ".b.csv looks like data"),
         (["part-0", "_part-1"], "_part-1 looks like data"),
         (["a.csv", "_late/b.csv"], "_late/b.csv looks like data"),
-        (["_schemas_sold.csv"], "looks like data"),
+        (["_SUCCESS_rates.csv"], "looks like data"),
         (["a.csv", "_delta_log/0.json"], "format: delta"),
     ],
 )

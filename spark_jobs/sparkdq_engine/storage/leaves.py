@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
 
@@ -33,15 +33,22 @@ class Leaf:
         return count
 
 
+def for_lambda(array: str, element: DataType) -> str:
+    """Spark 4.3 fetches a lambda's argument even if it is null, which crashes on a Parquet column of only nulls.
+    So plain elements are copied first."""
+    is_safe = isinstance(element, StringType | StructType | ArrayType | MapType)
+    return array if is_safe else f"flatten(array({array}))"
+
+
 def leaves(kind: DataType, value: str, arrays: tuple[str, ...] = ()) -> Iterator[Leaf]:
     if isinstance(kind, StructType):
         for field in kind:
             yield from leaves(field.dataType, sql.field(value, field.name), arrays)
     elif isinstance(kind, ArrayType):
-        yield from leaves(kind.elementType, "it", (*arrays, value))
+        yield from leaves(kind.elementType, "it", (*arrays, for_lambda(value, kind.elementType)))
     elif isinstance(kind, MapType):
-        yield from leaves(kind.keyType, "it", (*arrays, f"map_keys({value})"))
-        yield from leaves(kind.valueType, "it", (*arrays, f"map_values({value})"))
+        yield from leaves(kind.keyType, "it", (*arrays, for_lambda(f"map_keys({value})", kind.keyType)))
+        yield from leaves(kind.valueType, "it", (*arrays, for_lambda(f"map_values({value})", kind.valueType)))
     else:
         yield Leaf(kind, value, arrays)
 
