@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -19,7 +20,7 @@ from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import Nanoseconds, field_named
 from sparkdq_engine.storage.leaves import leaves, with_each_leaf, with_leaves
 from sparkdq_engine.storage.sources.files import Files
-from sparkdq_engine.storage.sources.listing import files_read, hadoop_settings
+from sparkdq_engine.storage.sources.listing import files_read
 from sparkdq_engine.storage.sources.stored import Part
 from sparkdq_engine.suite import Source
 
@@ -35,45 +36,17 @@ def read_parquet(source: Source, session: Session) -> Dataset:
     files = Files(source, session, _MERGED | _NO_SKIPPING, may_be_empty=False)
     if (whole := _merged(files)) is not None:
         return files.dataset([files.part(whole)])
-    if not session.has_jvm:
-        return files.dataset(
-            [_part(files, group) for group in _groups(files, lambda file: _schema(files, file).json())]
-        )
-    settings, java = hadoop_settings(source, session), session.java_class
-    read_footer, path = (
-        java("org.apache.parquet.hadoop.ParquetFileReader").readFooter,
-        java("org.apache.hadoop.fs.Path"),
-    )
-    only_schema = java("org.apache.parquet.format.converter.ParquetMetadataConverter").SKIP_ROW_GROUPS
-
-    def stored_schema(file: str) -> Any:
-        return read_footer(settings, path(file), only_schema).getFileMetaData().getSchema()
-
-    groups = _groups(files, lambda file: str(stored_schema(file).toString()))
-    return files.dataset([_parquet_part(files, group, stored_schema(group[0])) for group in groups])
+    groups = _groups(files, lambda file: str(_parquet_schema(files, file).toString()))
+    return files.dataset([_parquet_part(files, group) for group in groups])
 
 
 def read_orc(source: Source, session: Session) -> Dataset:
     files = Files(source, session, _MERGED, may_be_empty=False)
-    if (whole := _merged(files)) is not None:
-        return files.dataset([files.part(_with_whole_times(files, whole.schema, files.load) or whole)])
-
-    def signature(file: str) -> str:
-        if not session.has_jvm:
-            return _schema(files, file).json()
-        # A reader leaves its file's footer in the options, so each needs its own.
-        with closing(orc.createReader(path(file), orc.readerOptions(settings))) as reader:
-            return str(reader.getSchema().toString())
-
-    def part(group: list[str]) -> Part:
-        schema = _schema(files, group[0])
-        frame = _with_whole_times(files, schema, lambda kind: _load(files, group, kind)) or _load(files, group, schema)
-        return files.part_by_path(frame, frame.schema, group[0])
-
+    if (whole := _merged(files)) is None:
+        return files.dataset([_orc_part(files, group) for group in _groups(files, partial(_orc_schema, files))])
     if session.has_jvm:
-        orc, path = session.java_class("org.apache.orc.OrcFile"), session.java_class("org.apache.hadoop.fs.Path")
-        settings = hadoop_settings(source, session)
-    return files.dataset([part(group) for group in _groups(files, signature)])
+        _orc_schema(files, files.listing.example)
+    return files.dataset([files.part(_with_whole_times(files, whole, files.load))])
 
 
 def _merged(files: Files) -> DataFrame | None:
@@ -91,8 +64,12 @@ def _merged(files: Files) -> DataFrame | None:
     return frame if are_last and not field_named(_schema(files, files.listing.example), folders[0]) else None
 
 
-def _groups(files: Files, signature: Callable[[str], str]) -> list[list[str]]:
-    """The files, by their schemas."""
+def _groups(files: Files, stored_schema: Callable[[str], str]) -> list[list[str]]:
+    """The files, by their schemas.
+
+    :param stored_schema: reads a file's through the JVM, which is much faster than the job that Spark takes for it.
+    """
+    signature = stored_schema if files.session.has_jvm else lambda file: _schema(files, file).json()
     paths, groups = files_read(files.source, files.session), defaultdict(list)
     for path, schema in zip(paths, files.session.each(signature, paths), strict=True):
         groups[schema].append(path)
@@ -113,15 +90,19 @@ def _schema(files: Files, file: str) -> StructType:
     raise StorageError(f"{file} has timestamps in nanoseconds, which cannot be read over Spark Connect; {remedy}")
 
 
-def _part(files: Files, group: list[str]) -> Part:
-    schema = _schema(files, group[0])
-    return files.part_by_path(_load(files, group, schema), schema, group[0])
+def _parquet_schema(files: Files, file: str) -> Any:
+    java = files.session.java_class
+    only_schema = java("org.apache.parquet.format.converter.ParquetMetadataConverter").SKIP_ROW_GROUPS
+    path, reader = java("org.apache.hadoop.fs.Path")(file), java("org.apache.parquet.hadoop.ParquetFileReader")
+    return reader.readFooter(files.hadoop_settings, path, only_schema).getFileMetaData().getSchema()
 
 
-def _parquet_part(files: Files, group: list[str], stored: Any) -> Part:
+def _parquet_part(files: Files, group: list[str]) -> Part:
     """Spark reads nanoseconds only as numbers, so Parquet's own schema must say which numbers are times."""
-    if not _NANOSECONDS.search(stored.toString()):
-        return _part(files, group)
+    stored = _parquet_schema(files, group[0]) if files.session.has_jvm else None
+    if stored is None or not _NANOSECONDS.search(stored.toString()):
+        schema = _schema(files, group[0])
+        return files.part_by_path(_load(files, group, schema), schema, group[0])
     with files.session.setting("spark.sql.legacy.parquet.nanosAsLong", "true"):
         schema = _schema(files, group[0])
     types = []
@@ -133,11 +114,28 @@ def _parquet_part(files: Files, group: list[str], stored: Any) -> Part:
     return files.part_by_path(_load(files, group, schema), with_times, group[0])
 
 
-def _with_whole_times(files: Files, schema: StructType, load: Callable[[StructType], DataFrame]) -> DataFrame | None:
+def _orc_schema(files: Files, file: str) -> str:
+    """Raises at a name with a backtick, which ORC's Java reader would cut off there."""
+    orc, path = map(files.session.java_class, ("org.apache.orc.OrcFile", "org.apache.hadoop.fs.Path"))
+    with closing(orc.createReader(path(file), orc.readerOptions(files.hadoop_settings))) as reader:
+        types = str(reader.getFileTail().getFooter().getTypesList().toString())
+    if name := re.search(r'(?m)^fieldNames: "([^`\n]+`.*)"$', types):
+        raise StorageError(f"{file}: Spark cannot read the name {name[1]} from ORC; write it without its backtick")
+    return types
+
+
+def _orc_part(files: Files, group: list[str]) -> Part:
+    load = partial(_load, files, group)
+    frame = _with_whole_times(files, load(_schema(files, group[0])), load)
+    return files.part_by_path(frame, frame.schema, group[0])
+
+
+def _with_whole_times(files: Files, frame: DataFrame, load: Callable[[StructType], DataFrame]) -> DataFrame:
     """ORC holds nanoseconds, which Spark cuts. They are refused, except in a column that is declared as text.
 
-    :return: the rows with such columns as text, if there are any.
+    :param load: opens the frame's files again, with another schema.
     """
+    schema = frame.schema
 
     def as_text(kind: DataType) -> DataType:
         return StringType() if kind == TimestampType() else kind
@@ -165,4 +163,4 @@ def _with_whole_times(files: Files, schema: StructType, load: Callable[[StructTy
     if reasons and (name := read_as_text(times).selectExpr(f"min(coalesce({', '.join(reasons)}))").collect()[0][0]):
         problem = f"{name} has nanoseconds, which a Spark timestamp cannot hold; declare it as STRING in the schema"
         raise StorageError(f"{files.source.label} cannot be read unchanged: {problem}")
-    return read_as_text(texts) if texts else None
+    return read_as_text(texts) if texts else frame

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
 
 from pyspark.sql import DataFrame, DataFrameReader
 from pyspark.sql import functions as F
@@ -14,7 +16,7 @@ from sparkdq_engine.spark.frames import project
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import field_named
 from sparkdq_engine.storage.notation import Notation
-from sparkdq_engine.storage.sources.listing import Listing, file_options, list_files
+from sparkdq_engine.storage.sources.listing import Listing, file_options, hadoop_settings, list_files
 from sparkdq_engine.storage.sources.partitions import (
     folders_as_text,
     partition_type,
@@ -60,6 +62,10 @@ class Files:
             for name, values in self.listing.partitions.items()
             if not field_named(self.declared or StructType(), name)
         }
+
+    @cached_property
+    def hadoop_settings(self) -> Any:
+        return hadoop_settings(self.source, self.session)
 
     def reader(self, schema: StructType | None = None) -> DataFrameReader:
         reader = self.session.spark.read.format(self.source.format or "parquet")

@@ -74,7 +74,7 @@ def plain(value):
 
 
 def write_table(chance, folder, format):
-    """Gives the rows by their ids, and the column that holds what no type could, if any."""
+    """Gives the rows by their ids, the partition column, and the column that no type can hold, if any."""
     shapes = {name: shape(chance) for name in chance.sample(NAMES, 5)}
     partition = chance.choice([None, next(name for name in NAMES[::-1] if name not in shapes), "store"])
     texts, rows = chance.choice(FOLDERS), {}
@@ -96,6 +96,12 @@ def write_table(chance, folder, format):
     return rows, partition, spoilt
 
 
+def has_backtick(folder):
+    import pyarrow.orc
+
+    return any("`" in str(pyarrow.orc.ORCFile(file).schema) for file in folder.rglob("*.orc"))
+
+
 @pytest.mark.parametrize("format", ["parquet", "orc"])
 @pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 6))])
 def test_a_random_table_comes_back_whole(spark, tmp_path, format, seed):
@@ -105,8 +111,9 @@ def test_a_random_table_comes_back_whole(spark, tmp_path, format, seed):
     suite = {"on_failure": "warn", "rules": [{"type": "range", "column": "id", "max": 8}]}
     places = {"input": {"path": str(tmp_path / "in"), "format": format}}
     places |= {side: str(tmp_path / side) for side in ("valid", "invalid")}
-    if spoilt:
-        with pytest.raises(SparkDQError, match=f"holds {spoilt} as"):
+    # Spark's ORC reader cannot take a backtick in a name.
+    if spoilt or (format == "orc" and has_backtick(tmp_path / "in")):
+        with pytest.raises(SparkDQError, match=f"holds {spoilt} as|the name back`tick"):
             run_suite(suite, spark, **places)
         return
     run_suite(suite, spark, **places)
