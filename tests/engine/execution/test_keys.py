@@ -18,7 +18,7 @@ from tests.engine.frames import column
         (["IF(id < 3, NULL, concat('k', IF(id = 9, 10, id)))"], "hash"),
         (["concat('k', id % 7)"], None),
         (["IF(id = 5, NULL, id DIV 4)", "CAST(IF(id < 8, 0, id % 4) AS TINYINT)"], "bitmap"),
-        (["IF(id = 1, NULL, IF(id = 2, 'x', string(id)))", "IF(id = 1, 'x', NULL)"], None),
+        (["IF(id = 1, NULL, IF(id = 2, 'x', string(id)))", "IF(id = 1, 'x', NULL)"], "hash"),
         (["id DIV 2"], None),
         (["IF(id IN (11, 12), 10, id)"], "bitmap"),
         (["IF(id IN (11, 75), id - 1, id)"], "bitmap"),
