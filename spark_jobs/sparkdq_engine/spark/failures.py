@@ -26,6 +26,10 @@ _CRASH = re.compile(
 )
 #: Spark's name for an error, such as ``[DIVIDE_BY_ZERO]``. It starts the message, or follows the exception's class.
 _CONDITION = re.compile(r"(?:\A\s*|(?:Exception|Error)[:)] )\[([A-Z][A-Z_0-9]+(?:\.[A-Z_0-9]+)?)\]")
+#: Spark 3.5 gives ``raise_error`` no name, so it is known by where it was thrown.
+_RAISE_ERROR = re.compile(
+    r"lang\.RuntimeException: (?:(?!\n\tat ).)*\n\tat \S+\.(?:GeneratedClass|RaiseError)", re.DOTALL
+)
 _THROWN = re.compile(r"(?:^\(?|: )(?:[\w$]+\.)*([A-Z]\w*(?:Exception|Error))\b(?=[:)]? ?(.*))", re.MULTILINE)
 _WRAPPERS = ("SparkException", "PythonException")
 _OWN_MESSAGE = re.compile(rf"(?:\[USER_RAISED_EXCEPTION\]|RuntimeException[:)]) {OWN_WORDS}(.*?)(?: SQLSTATE|$)", re.M)
@@ -86,9 +90,14 @@ def _text(error: BaseException) -> str:
         return "SparkContext was shut down"
 
 
+def _condition(text: str) -> str:
+    if found := _CONDITION.search(text):
+        return found[1]
+    return "USER_RAISED_EXCEPTION" if _RAISE_ERROR.search(text) else ""
+
+
 def _is_about_a_value(text: str) -> bool:
-    condition = _CONDITION.search(text)
-    return bool(condition and _ABOUT_A_VALUE.match(condition[1])) and "Python worker exited" not in text
+    return bool(_ABOUT_A_VALUE.match(_condition(text))) and "Python worker exited" not in text
 
 
 def is_static(error: BaseException) -> bool:
@@ -130,7 +139,7 @@ def _describe_analysis(text: str) -> str:
 
 def _describe_execution(error: BaseException) -> str:
     text = _text(error)
-    condition = found[1] if (found := _CONDITION.search(text)) else ""
+    condition = _condition(text)
     about_a_value = _is_about_a_value(text)
     if (own := _OWN_MESSAGE.search(text)) and (condition == "USER_RAISED_EXCEPTION" or not about_a_value):
         return own[1]

@@ -8,8 +8,8 @@ import yaml
 
 from sparkdq_engine.suite import load_rules
 from tests.engine.cases import CASES
+from tests.engine.checks.test_functions import EXAMPLES
 from tests.engine.frames import check
-from tests.engine.test_functions import EXAMPLES
 from tests.support import ROOT
 
 
