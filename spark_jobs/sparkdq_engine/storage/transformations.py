@@ -18,7 +18,8 @@ from pyspark.sql.types import DataType, StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql, user_sql
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
-from sparkdq_engine.errors import SuiteError, did_you_mean
+from sparkdq_engine.checks.sql_lexer import tokens
+from sparkdq_engine.errors import SuiteError, no_such_column
 from sparkdq_engine.spark import failures
 from sparkdq_engine.spark.dataset import ColumnNote, Dataset
 from sparkdq_engine.spark.frames import col
@@ -59,7 +60,7 @@ def column_named(frame: DataFrame, name: str) -> str:
     names = frame.columns
     found = [each for each in names if each == name] or [each for each in names if each.lower() == name.lower()]
     if not found:
-        raise SuiteError(f"there is no column {name!r}{did_you_mean(name, names)}")
+        raise SuiteError(no_such_column(name, names))
     return found[0]
 
 
@@ -195,9 +196,7 @@ def _expression(value: str | Column, rows: _Rows) -> Column:
 def _code(text: str) -> str:
     """The SQL with its strings, quoted names and comments blanked out, each in its place."""
     blanks = {"comment": " "}
-    return "".join(
-        piece if kind == "code" else blanks.get(kind, "x") * len(piece) for kind, piece in user_sql.parts(text)
-    )
+    return "".join(piece if kind == "code" else blanks.get(kind, "x") * len(piece) for kind, piece in tokens(text))
 
 
 def _cast(rows: _Rows, name: str, type_name: str, strict: bool) -> Column:

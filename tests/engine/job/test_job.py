@@ -96,6 +96,19 @@ def test_an_input_that_cannot_be_read_gets_one_line(folder, input, words, status
     assert (result_in(folder)["status"] if (folder / "result.json").exists() else None) == status
 
 
+@pytest.mark.slow
+@pytest.mark.compat
+def test_a_pattern_from_a_cell_cannot_end_the_jobs_jvm(folder):
+    (folder / "in.csv").write_text(f"note,pattern\n{'a' * 50_000},^(a|bc)*$\n")
+    (folder / "suite.yml").write_text(
+        "- check: {function: sql_expression, arguments: {expression: note RLIKE pattern}}\n- type: row_count"
+    )
+    done = sparkdq(folder, "run", "suite.yml", "--input", "in.csv", "--result", "result.json")
+    assert done.returncode == 3, done.stderr
+    overflowed, counted = result_in(folder)["validation_results"]
+    assert ("StackOverflowError" in overflowed["error"], counted["severity"]) == (True, "pass")
+
+
 def test_a_wrong_suite_is_refused_before_spark_starts(folder):
     done = sparkdq(folder, "run", "suite.yml", "--result", "result.json", JAVA_HOME="/nowhere")
     assert (done.returncode, result_in(folder)["status"]) == (2, "suite_error")
