@@ -40,5 +40,5 @@ def task_instance_page(dag_id: str, task_id: str, map_index: int | Literal["{MAP
         result = summaries.of_run(run_id)
         if result is None:
             return HTMLResponse(_NO_RESULT, status_code=404, headers=_HEADERS)
-        earlier = [each for each in summaries.before(run_id) if each.pipeline_name == result.pipeline_name]
-    return HTMLResponse(run_page(result, [row for each in earlier for row in report_rows(each)]), headers=_HEADERS)
+        rows = [row for each in summaries.up_to(run_id) for row in report_rows(each)]
+    return HTMLResponse(run_page(result, rows), headers=_HEADERS)

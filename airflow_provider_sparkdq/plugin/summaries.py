@@ -31,12 +31,12 @@ class TaskSummaries:
         ended = self.session.scalars(self._ended_runs().where(DagRun.run_id == run_id)).first()
         return self._summary(run_id) if ended else None
 
-    def before(self, run_id: str) -> list[RunResult]:
-        """Oldest first. Earlier means by logical date, so a backfilled day is shown after the days before it."""
+    def up_to(self, run_id: str) -> list[RunResult]:
+        """The last summaries up to this run's logical date. The page decides which of them count as earlier."""
         date = func.coalesce(DagRun.logical_date, DagRun.run_after)
         cutoff = self.session.scalar(select(date).where(DagRun.dag_id == self.dag_id, DagRun.run_id == run_id))
-        newest = self._ended_runs().where(date < cutoff).order_by(date.desc()).limit(RUNS_IN_TREND)
-        run_ids = dict.fromkeys(reversed(self.session.scalars(newest).all()))
+        newest = self._ended_runs().where(date <= cutoff).order_by(date.desc()).limit(RUNS_IN_TREND + 1)
+        run_ids = dict.fromkeys(self.session.scalars(newest))
         return [summary for summary in map(self._summary, run_ids) if summary]
 
     def _ended_runs(self) -> Select[str]:

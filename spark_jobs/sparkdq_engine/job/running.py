@@ -69,9 +69,13 @@ class Job:
 
         from sparkdq_engine.api.suites import load_with_spark
         from sparkdq_engine.pipeline.run import prepare
+        from sparkdq_engine.spark.session import Session
+        from sparkdq_engine.storage.documents import check_writable
 
         if self._suite is None or self._suite.incomplete:
             self._suite = load_with_spark(spark, request.suite, request.overrides)
+        if request.result:
+            check_writable(Session(spark), request.result)
         self._ship(self._suite.modules)
         result = prepare(spark, self._suite).run(request.options)
         print(summary_text(result), flush=True)

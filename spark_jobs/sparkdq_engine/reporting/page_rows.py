@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sparkdq_engine.checks.rows import RAW_TEXT
+from sparkdq_engine.history import Run, runs_by_pipeline
 from sparkdq_engine.reporting import charts, figures
-from sparkdq_engine.reporting.timeline import Run, Series, Streak, place, runs_by_pipeline, series, streak
+from sparkdq_engine.reporting.timeline import Series, Streak, series, streak
 from sparkdq_engine.results import SEVERITIES, ReportRow, RunResult, ValidationResult, report_rows
 
 TREND_RUNS = 30
@@ -43,13 +44,6 @@ class RuleInRun:
         # Only a malformed line has raw text.
         names = dict.fromkeys(name for name, value in cells if name != RAW_TEXT or value is not None)
         return sorted(names, key=lambda name: name not in self.result.columns)
-
-
-def earlier_runs(result: RunResult, history: Sequence[ReportRow]) -> list[Run]:
-    """The pipeline's runs before this one by ``as_of``, so that a backfill is compared with the days before it."""
-    this_run = (result.as_of.timestamp(), result.validated_at.timestamp())
-    runs = runs_by_pipeline(history).get(result.pipeline_name, [])
-    return [run for run in runs if run.head.run_id != result.run_id and place(run.head) <= this_run]
 
 
 def rules_in_run(result: RunResult, earlier: Sequence[Run], samples: Samples) -> list[RuleInRun]:

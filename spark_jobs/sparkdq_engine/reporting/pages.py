@@ -8,8 +8,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sparkdq_engine.checks.values import counted
+from sparkdq_engine.history import earlier_runs
 from sparkdq_engine.reporting import charts, figures
-from sparkdq_engine.reporting.page_rows import TREND_RUNS, Samples, earlier_runs, pipelines_over_time, rules_in_run
+from sparkdq_engine.reporting.page_rows import TREND_RUNS, Samples, pipelines_over_time, rules_in_run
 from sparkdq_engine.results import ReportRow, RunResult
 
 #: All that a page may load. It is in each page; a server can send it as a header too.
@@ -24,7 +25,7 @@ def run_page(result: RunResult, history: Sequence[ReportRow] = (), samples: Samp
     :param history: Report rows in any order. Only those of this pipeline's earlier runs are used.
     :param samples: Bad rows by rule code. They are data: pass them only for a file that the suite asked them for.
     """
-    earlier = earlier_runs(result, history)
+    earlier = earlier_runs(history, result.pipeline_name, result.run_id, result.as_of)
     return _render(
         "run.html",
         run=result,

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from sparkdq_engine.errors import SuiteError
-from sparkdq_engine.local_files import write_local
+import uuid
+from contextlib import suppress
+
+from sparkdq_engine.errors import StorageError, SuiteError
+from sparkdq_engine.local_files import check_local, write_local
+from sparkdq_engine.spark import failures
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import documents
 from sparkdq_engine.suite.documents import SuiteSource
@@ -26,6 +30,20 @@ def fetched(session: Session, source: SuiteSource) -> SuiteSource:
 
 def check_writable(session: Session, destination: str) -> None:
     """Raises ``StorageError`` now if ``write_text`` would fail later."""
+    if not documents.is_uri(destination):
+        check_local(documents.local_path(destination))
+        return
+    system = session.files(destination)
+    probe = f"{system.uri.rpartition('/')[0]}/.{uuid.uuid4().hex}.partial"
+    try:
+        if system.exists(system.uri) and not system.is_file(system.uri):
+            raise StorageError("it is a folder")
+        system.write(probe, b"")
+    except Exception as error:
+        raise StorageError(f"{destination} cannot be written: {failures.describe(error)}") from None
+    # The right to write is enough for the file itself.
+    with suppress(Exception):
+        system.delete(probe)
 
 
 def write_text(session: Session | None, destination: str, text: str) -> None:

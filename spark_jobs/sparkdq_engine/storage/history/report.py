@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import logging
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from fractions import Fraction
 from typing import Any
 
@@ -16,14 +16,23 @@ from pyspark.sql import functions as F
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.rows import Drift
 from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError
-from sparkdq_engine.results import ReportRow, RunResult, report_rows
+from sparkdq_engine.history import (
+    StoredRun,
+    batches_for_drift,
+    earlier,
+    is_comparable,
+    last_metrics,
+    newest,
+    runs_by_pipeline,
+)
+from sparkdq_engine.results import ReportRow, RunResult, report_rows, worst
 from sparkdq_engine.spark.files import without_globbing
-from sparkdq_engine.spark.frames import aggregate, frame_of, rows_of
+from sparkdq_engine.spark.frames import aggregate, frame_of, project, rows_of
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.formats import format_of
-from sparkdq_engine.storage.publishing import Delivery
+from sparkdq_engine.storage.history import names
+from sparkdq_engine.storage.publishing import Delivery, owner_of
 from sparkdq_engine.storage.reading import read_raw
-from sparkdq_engine.storage.sinks.base import digest
 from sparkdq_engine.storage.sources.missing import naming_missing
 from sparkdq_engine.suite import Sink, Source, Suite
 from sparkdq_engine.suite.instants import parse_instant
@@ -48,62 +57,8 @@ _ABSENT: dict[str, Any] = {
     "columns": [],
     "user_metadata": {},
 }
-_TAG = re.compile(r"part-(?P<owner>\w+)-\w+-(?P<pipeline>\w{20})_(?P<as_of>\d+)_(?P<severity>pass|warn|fail)-")
 _MOST_PAGE_ROWS = 300_000
-
-
-def _ticks(moment: datetime) -> int:
-    return (moment - datetime.min.replace(tzinfo=timezone.utc)) // timedelta(microseconds=1)
-
-
-def report_delivery(spark: SparkSession, run: RunResult, sink: Sink) -> Delivery:
-    rows = [asdict(row) for row in report_rows(run)]
-    frame = frame_of(spark, rows, ", ".join(f"`{name}`: {kind}" for name, kind in COLUMNS.items()))
-    tag = f"{digest(run.pipeline_name)}_{_ticks(run.as_of)}_{run.severity}"
-    return Delivery(frame, len(rows), tag=tag)
-
-
-def _read(session: Session, sink: Place, files: Sequence[str] | None = None) -> DataFrame:
-    """The report with its own types, whatever the format kept of them."""
-    spark = session.spark
-    if not format_of(sink).is_folder:
-        frame = read_raw(Source(sink.format, sink.path, sink.table, options=sink.options), session).frame
-    else:
-        reader = spark.read.format(sink.format or "").options(header=True, multiLine=sink.format == "csv", escape='"')
-        reader = reader.options(**sink.options)
-        with naming_missing(sink.label):
-            if files is None:
-                frame = reader.load(sink.path)
-            else:
-                base = session.files(sink.path or "").uri
-                frame = reader.option("basePath", base).load([without_globbing(f"{base}/{file}") for file in files])
-    stored = {name.lower(): kind for name, kind in frame.dtypes}
-    if missing := {"pipeline", "severity", "validated_at", "code", "run_id", "as_of"} - stored.keys():
-        raise StorageError(f"{sink.label} is not a report: it lacks {', '.join(sorted(missing))}")
-
-    def restored(name: str, kind: str) -> str:
-        column = sql.column(name)
-        if "<" in kind:
-            return f"from_json({column}, '{kind}')" if stored[name] == "string" else column
-        if kind == "string" and sink.format == "csv":
-            return f"regexp_replace({column}, {sql.text(chr(94) + chr(39))}, '')"
-        return f"CAST({column} AS {kind})"
-
-    return frame.selectExpr(
-        *(f"{restored(name, kind)} AS `{name}`" for name, kind in COLUMNS.items() if name in stored)
-    )
-
-
-def _collected(frame: DataFrame) -> list[ReportRow]:
-    rows = [_ABSENT | row for row in rows_of(frame)]
-    for row in rows:
-        row.update({name: parse_instant(row[name]) for name in ("validated_at", "as_of")})
-    return [ReportRow(**row) for row in rows]
-
-
-def read_report(session: Session, sink: Place) -> list[ReportRow]:
-    """The newest rows, as many as a page can take."""
-    return _collected(_read(session, sink).orderBy(F.desc("as_of"), "run_id").limit(_MOST_PAGE_ROWS))
+_RUNS_ON_A_PAGE = 60
 
 
 @dataclass(frozen=True)
@@ -114,72 +69,142 @@ class History:
     metrics: dict[str, list[Fraction]]
 
 
+def report_delivery(spark: SparkSession, run: RunResult, sink: Sink) -> Delivery:
+    rows = [asdict(row) for row in report_rows(run)]
+    frame = frame_of(spark, rows, ", ".join(f"`{name}`: {kind}" for name, kind in COLUMNS.items()))
+    return Delivery(frame, len(rows), tag=names.tag(run, has_every_rule=not sink.transformations))
+
+
+def read_report(session: Session, sink: Place) -> list[ReportRow]:
+    """The newest rows, as many as a page can take."""
+    newest_first = F.desc("as_of"), F.desc("validated_at"), F.col("run_id")
+    return _collected(_read(session, sink).orderBy(*newest_first).limit(_MOST_PAGE_ROWS))
+
+
 def read_history(
     session: Session, sink: Sink | None, suite: Suite, run_id: str, as_of: datetime, *, for_page: bool
 ) -> History:
-    passing = max((rule.drift.last_runs for rule in suite.rules if rule.drift), default=0)
-    rows = []
-    if sink and (passing or for_page):
-        try:
-            rows = earlier_runs(session, sink, suite.name, run_id, as_of, passing=passing, recent=60 * for_page)
-        except SparkDQError as error:
-            if passing:
-                raise
-            logging.getLogger("sparkdq").warning("The page will show no trends: %s", suite.secrets.hide(str(error)))
-    return History(
-        rows, {rule.code: earlier_metrics(rows, rule.code, rule.drift) for rule in suite.rules if rule.drift}
-    )
-
-
-def earlier_runs(
-    session: Session, sink: Sink, pipeline: str, run_id: str, as_of: datetime, *, passing: int, recent: int
-) -> list[ReportRow]:
-    """The rows of the last ``passing`` runs before ``as_of`` that did not fail, and of the last ``recent`` runs."""
-    files = None
-    if format_of(sink).is_folder and session.has_jvm:
-        system = session.files(sink.path or "")
-        files = _worth_reading(system.data_files(system.uri), pipeline, run_id, as_of, passing, recent)
-        if not files:
-            return []
+    drifts = {rule.code: rule.drift for rule in suite.rules if rule.drift}
+    if sink is None or not (drifts or for_page):
+        return History([], {code: [] for code in drifts})
     try:
-        report = _read(session, sink, files)
-    except InputMissingError:
-        return []
-    own = report.where(f"pipeline = {sql.text(pipeline)} AND run_id != {sql.text(run_id)}")
-    tries = aggregate(own, ["run_id", "validated_at", "as_of"], {"failed": "bool_or(severity = 'fail')"})
-    newest_first = "ORDER BY as_of DESC, validated_at DESC"
-    runs = (
-        tries.selectExpr("*", "row_number() OVER (PARTITION BY run_id ORDER BY validated_at DESC) AS try")
-        .where(f"try = 1 AND as_of < {sql.timestamp(as_of)}")
-        .selectExpr(
-            "*",
-            f"row_number() OVER (PARTITION BY try {newest_first}) AS place",
-            f"row_number() OVER (PARTITION BY failed {newest_first}) AS place_among_like",
-        )
-        .where(f"place <= {recent} OR (NOT failed AND place_among_like <= {passing})")
-    )
-    return _collected(own.join(runs.select("run_id", "validated_at").hint("broadcast"), ["run_id", "validated_at"]))
+        report = _StoredReport(session, sink, suite.name)
+        runs = earlier(report.runs, report.owner(run_id), as_of)
+        rows = report.rows(newest(runs, _RUNS_ON_A_PAGE)) if for_page else []
+        return History(rows, _metrics(report, runs, drifts) if drifts else {})
+    except SparkDQError as error:
+        if drifts:
+            # A file that another run has just replaced is no missing input.
+            raise StorageError(str(error)) if isinstance(error, InputMissingError) else error from None
+        logging.getLogger("sparkdq").warning("The page will show no trends: %s", suite.secrets.hide(str(error)))
+        return History([], {})
 
 
-def _worth_reading(
-    files: Sequence[str], pipeline: str, run_id: str, as_of: datetime, passing: int, recent: int
-) -> list[str]:
-    """Chooses by name, so thousands of runs cost one listing. Files that others wrote or compacted are all read."""
-    untagged, own, before = [], digest(pipeline, run_id, "report"), _ticks(as_of)
-    runs: dict[tuple[int, str, bool], list[str]] = {}
-    for file in files:
-        if not (tag := _TAG.match(file.rpartition("/")[2])):
-            untagged.append(file)
-        elif tag["pipeline"] == digest(pipeline) and tag["owner"] != own and int(tag["as_of"]) < before:
-            runs.setdefault((int(tag["as_of"]), tag["owner"], tag["severity"] == "fail"), []).append(file)
-    newest = sorted(runs, reverse=True)
-    chosen = {*newest[:recent], *[run for run in newest if not run[2]][:passing]}
-    return [*untagged, *(file for run in sorted(chosen) for file in runs[run])]
+class _StoredReport:
+    """One pipeline's part of a report. Its runs are known at once, and their rows are read on demand."""
+
+    def __init__(self, session: Session, sink: Sink, pipeline: str) -> None:
+        self._session, self._sink, self.pipeline = session, sink, pipeline
+        self._files: dict[StoredRun, list[str]] = {}
+        untagged = None
+        if format_of(sink).is_folder and session.has_jvm:
+            files = session.files(sink.path or "").direct()
+            self._files, untagged = names.by_run(files.walk(files.uri), pipeline)
+        #: A table, or the files whose names tell nothing.
+        self._rest: DataFrame | None = None
+        if untagged != []:
+            with suppress(InputMissingError):
+                self._rest = _read(session, sink, untagged).where(f"pipeline = {sql.text(pipeline)}")
+        self._run_ids = {} if self._rest is None else self._tries_in(self._rest)
+        self.runs = [*self._files, *self._run_ids]
+
+    def owner(self, run_id: str) -> str:
+        return owner_of(self.pipeline, run_id, "report")
+
+    def rows(self, runs: Sequence[StoredRun], codes: Collection[str] | None = None) -> list[ReportRow]:
+        """:param codes: of the rules to read; None for all."""
+
+        def collected(frame: DataFrame) -> list[ReportRow]:
+            return _collected(frame if codes is None else frame.where(F.col("code").isin(*codes)))
+
+        files = [file for run in runs for file in self._files.get(run, ())]
+        rows = collected(_read(self._session, self._sink, files)) if files else []
+        tries = {(self._run_ids[run], run.validated_at) for run in runs if run in self._run_ids}
+        if tries and self._rest is not None:
+            found = collected(self._rest.where(F.col("run_id").isin([run_id for run_id, _ in tries])))
+            rows += [row for row in found if (row.run_id, row.validated_at) in tries]
+        return rows
+
+    def _tries_in(self, rows: DataFrame) -> dict[StoredRun, str]:
+        """Each try, with its ``run_id``."""
+        measured = sql.only_if(sql.matches("metric_text", values.NUMBER), "code")
+        facts = {
+            "severities": "collect_set(severity)",
+            "rule_set": f"md5(to_json(array_sort(collect_set({measured}))))",
+        }
+        tries = {}
+        for each in rows_of(aggregate(rows, ["run_id", "as_of", "validated_at"], facts)):
+            run_id, times = each.get("run_id", ""), (parse_instant(each["as_of"]), parse_instant(each["validated_at"]))
+            tries[StoredRun(self.owner(run_id), *times, worst(each["severities"]), each["rule_set"])] = run_id
+        return tries
 
 
-def earlier_metrics(history: Sequence[ReportRow], code: str, drift: Drift) -> list[Fraction]:
-    failed = {row.run_id for row in history if row.severity == "fail"}
-    usable = [row for row in history if row.run_id not in failed and (not drift.since or row.as_of >= drift.since)]
-    runs = list(dict.fromkeys(row.run_id for row in sorted(usable, key=lambda row: (row.as_of, row.validated_at))))
-    metrics = {row.run_id: values.number(row.metric_text) for row in usable if row.code == code}
-    return [metric for run in runs[-drift.last_runs :] if (metric := metrics.get(run)) is not None]
+def _metrics(
+    report: _StoredReport, runs: Sequence[StoredRun], drifts: Mapping[str, Drift]
+) -> dict[str, list[Fraction]]:
+    """Reads back in time until each rule has its last runs, or there are no more."""
+    metrics: dict[str, list[Fraction]] = {code: [] for code in drifts}
+    rows: list[ReportRow] = []
+    short = list(drifts)
+    for batch in batches_for_drift(runs, list(drifts.values())):
+        short = [code for code in short if is_comparable(batch[-1], drifts[code])]
+        if not short:
+            break
+        rows += report.rows(batch, short)
+        read = runs_by_pipeline(rows).get(report.pipeline, [])
+        metrics |= {code: last_metrics(read, code, drifts[code]) for code in short}
+        short = [code for code in short if len(metrics[code]) < drifts[code].last_runs]
+    return metrics
+
+
+def _read(session: Session, sink: Place, files: Sequence[str] | None = None) -> DataFrame:
+    """The report with its own types, whatever the format kept of them.
+
+    :param files: of a folder, relative to it; None for all.
+    """
+    format = format_of(sink)
+    if format.is_folder:
+        reader = session.spark.read.format(format.name).options(**format.read_back_options).options(**sink.options)
+        paths: str | list[str] | None = sink.path
+        if files is not None:
+            base = session.files(sink.path or "").uri
+            reader, paths = reader.option("basePath", base), [without_globbing(f"{base}/{file}") for file in files]
+        # Otherwise the partition run_id=007 would be the run 7.
+        with (
+            naming_missing(sink.label),
+            session.setting("spark.sql.sources.partitionColumnTypeInference.enabled", "false"),
+        ):
+            frame = reader.load(paths)
+    else:
+        frame = read_raw(Source(sink.format, sink.path, sink.table, options=sink.options), session).frame
+    stored = {name.lower(): kind for name, kind in frame.dtypes}
+    if missing := {"pipeline", "severity", "validated_at", "code", "run_id", "as_of"} - stored.keys():
+        raise StorageError(f"{sink.label} is not a report: it lacks {', '.join(sorted(missing))}")
+
+    def restored(name: str, kind: str) -> str:
+        column = sql.column(name) if name in stored else "NULL"
+        if "<" in kind and name in stored:
+            return f"from_json({column}, '{kind}')" if stored[name] == "string" else column
+        if kind == "string" and format.stores_text:
+            # The apostrophe that keeps a spreadsheet from running the text.
+            return f"regexp_replace({column}, {sql.text(chr(94) + chr(39))}, '')"
+        return f"CAST({column} AS {kind})"
+
+    return project(frame, {name: restored(name, kind) for name, kind in COLUMNS.items()})
+
+
+def _collected(frame: DataFrame) -> list[ReportRow]:
+    rows = [_ABSENT | row for row in rows_of(frame)]
+    for row in rows:
+        row.update({name: parse_instant(row[name]) for name in ("validated_at", "as_of")})
+    return [ReportRow(**row) for row in rows]

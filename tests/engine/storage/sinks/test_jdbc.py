@@ -73,3 +73,17 @@ def test_a_missing_table_and_a_missing_driver(spark, table):
         run_suite(RULES, spark, input=table("nowhere"))
     with pytest.raises(SparkDQError, match=r"JDBC driver com\.mysql.*--jars"):
         run_suite(RULES, spark, input={"table": "t", "options": {"url": "jdbc:mysql://127.0.0.1/none"}})
+
+
+def test_a_rejected_row_deletes_nothing(lake, postgres, table):
+    sink = table("quarantine", mode="overwrite", partition_by="day")
+
+    def run(run_id, *rows):
+        lake.run(rows, invalid=sink, run_id=run_id)
+        return postgres.sql("SELECT string_agg(id::text, ',' ORDER BY id) FROM quarantine")
+
+    assert run("mon", [1, 1, "", "mon"], [2, 0, "", "mon"], [3, 0, "", None]) == "2,3"
+    for _ in range(2):
+        assert run("tue", [4, 1, "", "tue"], [5, 0, "", "tue"], [3, 0, "", None], [6, 0, "", "mon"]) == "2,3,3,5,6"
+    assert run("mended", [5, 1, "", "tue"]) == "2,3,3,6"
+    assert postgres.sql("SELECT count(*) FROM pg_tables WHERE tablename LIKE 'sparkdq%'") == "0"
