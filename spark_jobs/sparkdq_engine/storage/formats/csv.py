@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
+from pyspark.sql.types import BinaryType, NullType
 
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.storage.fitting import in_order_of
 from sparkdq_engine.storage.formats.base import Format
-from sparkdq_engine.storage.sinks.encoding import EXACT_TIMES, nested_as_json, with_values
+from sparkdq_engine.storage.sinks.encoding import EXACT_TIMES, cell_fields, nested_as_json, with_values, within_charset
 from sparkdq_engine.storage.sinks.folders.writer import FolderWriter
 from sparkdq_engine.storage.sources.files import with_listing
 from sparkdq_engine.storage.sources.text.csv_reader import read_csv
-from sparkdq_engine.storage.transformations import columns_named
 from sparkdq_engine.suite import Sink
 
 #: By default Spark trims text, and escapes a quote in a way of its own.
@@ -24,7 +24,14 @@ _FORMULA = r"\A(?:\s*[=+@-]|[\t\r'])"
 def _encode(frame: DataFrame, sink: Sink) -> DataFrame:
     if sink.role == "report":
         frame = with_values(frame, {name: _without_formula(name) for name, kind in frame.dtypes if kind == "string"})
-    return nested_as_json(frame)
+    texts = {}
+    for field in cell_fields(frame, sink):
+        if isinstance(field.dataType, BinaryType):
+            # As in JSON. Spark breaks long Base64 into lines.
+            texts[field.name] = f"replace(base64({sql.column(field.name)}), {sql.text(chr(13) + chr(10))})"
+        elif isinstance(field.dataType, NullType):
+            texts[field.name] = "CAST(NULL AS STRING)"
+    return within_charset(nested_as_json(with_values(frame, texts)), sink)
 
 
 def _without_formula(name: str) -> str:
@@ -34,7 +41,7 @@ def _without_formula(name: str) -> str:
 
 
 def _has_one_cell(frame: DataFrame, sink: Sink) -> bool:
-    return len(frame.columns) - len(sink.partition_by) == 1
+    return len(cell_fields(frame, sink)) == 1
 
 
 def _write_options(frame: DataFrame, sink: Sink) -> dict[str, str]:
@@ -53,8 +60,7 @@ class CsvWriter(FolderWriter):
         """Readers skip a line of bare separators, so rows of only nulls go into a file with every cell quoted."""
         if _has_one_cell(frame, self.sink):
             return super().write(frame, folder)
-        partitions = columns_named(frame, self.sink.partition_by)
-        is_blank = sql.all_of(f"{sql.column(name)} IS NULL" for name in frame.columns if name not in partitions)
+        is_blank = sql.all_of(f"{sql.column(field.name)} IS NULL" for field in cell_fields(frame, self.sink))
         seen = Observation()
         observed = frame.observe(seen, F.expr("count(*) AS rows"), F.expr(f"count_if({is_blank}) AS blank"))
         self.spark_writer(observed.where(f"NOT ({is_blank})")).save(folder)

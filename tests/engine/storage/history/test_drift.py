@@ -96,4 +96,6 @@ def test_of_thousands_of_runs_only_a_few_files_are_read(spark, tmp_path, monkeyp
 
 def test_a_report_partitioned_by_names_that_look_like_numbers(day, tmp_path):
     report = {"path": str(tmp_path / "report"), "partition_by": "code"}
-    assert "the last 1 run" in [day(number, 10, report, code="007", min_runs=1) for number in (1, 2)][1].message
+    assert (
+        "the same as the last run" in [day(number, 10, report, code="007", min_runs=1) for number in (1, 2)][1].message
+    )

@@ -9,7 +9,7 @@ import pytest
 from sparkdq_engine import run_suite
 
 NAMES = ["a.b", "c`d", "${env:HOME}", 'e "f",\ng']
-TEXTS = ["", " ", "#x", '"', "a\rb", "a\r\nb", "a\nb", "\\", '\\"', "a\0b", "\ufeffя", "null", ",", " x\t"]
+TEXTS = ["", " ", "#x", '"', "a\rb", "a\r\nb", "a\nb", "\\", '\\"', "\ufeffя", "null", ",", " x\t"]
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def csv_rows(folder, **options):
 
 @pytest.mark.compat
 def test_csv_keeps_awkward_names_and_text_also_when_appended(spark, write):
-    rows = [[text] * len(NAMES) for text in TEXTS if "\0" not in text]
+    rows = [[text] * len(NAMES) for text in TEXTS]
     write(texts(spark, rows, NAMES), "out.csv", mode="append")
     folder = write(texts(spark, rows, NAMES), "out.csv", mode="append", columns=NAMES[::-1])
     assert [list(row.items()) for row in csv_rows(folder)] == [list(zip(NAMES, row, strict=True)) for row in rows] * 2

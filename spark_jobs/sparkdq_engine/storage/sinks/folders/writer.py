@@ -55,8 +55,7 @@ class FolderWriter(Writer):
         return self.destination.staging.undo()
 
     def discard(self) -> None:
-        if self.session.has_jvm:
-            self.destination.staging.close()
+        self.destination.staging.close()
 
     def staging_folder(self, name: str) -> str:
         """The URI for one write of Spark's."""
