@@ -39,6 +39,8 @@ def test_sparks_suggestions_quote_no_line_that_was_taken_for_a_header(spark, tmp
         {"type": "sql", "query": "SELECT max(qyt) > 0 FROM _validation_df"},
         {"type": "sql", "query": "SELECT struct(*).name FROM _validation_df"},
         {"type": "sql", "query": "SELECT struct(*) + 1 FROM _validation_df"},
+        {"type": "not_null", "column": "name"},
+        check("is_not_null", "first name"),
     ]
     result = run_suite({"on_failure": "warn", "rules": rules}, spark, input=str(tmp_path / "in.csv"))
     errors = [each.error for each in result.validation_results]
@@ -46,6 +48,10 @@ def test_sparks_suggestions_quote_no_line_that_was_taken_for_a_header(spark, tmp
     assert "did you mean 'qty'" in errors[1]
     assert all(errors)
     assert "zq" not in json.dumps(result.to_dict()).lower()
+    with pytest.raises(SparkDQError, match="there is no column 'name'") as refusal:
+        steps = [{"type": "drop", "columns": ["name"]}]
+        run_suite({"transformations": steps, "rules": rules}, spark, input=str(tmp_path / "in.csv"))
+    assert "zq" not in whole_chain(refusal.value).lower()
 
 
 def test_a_crash_keeps_sparks_exception_only_for_debugging(spark, tmp_path, monkeypatch):
