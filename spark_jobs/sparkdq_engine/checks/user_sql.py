@@ -31,7 +31,7 @@ _BEFORE_A_BRACKET = re.compile(
 )
 
 
-def _outline(sql: str) -> str:
+def outline_of(sql: str) -> str:
     """The code alone, with each character in its place: comments are blank, and quoted text is underscores."""
 
     def blanked(token: Token) -> str:
@@ -65,7 +65,7 @@ def _is_closed(sql: str) -> bool:
 
 
 def _without_semicolons(sql: str) -> str:
-    outline = _outline(sql)
+    outline = outline_of(sql)
     end = len(outline.rstrip("; \t\r\n"))
     return sql[:end] + "".join(ours for ours, code in zip(sql[end:], outline[end:], strict=True) if code != ";")
 
@@ -73,7 +73,7 @@ def _without_semicolons(sql: str) -> str:
 def is_sql_query_safe(query: str) -> bool:
     """Whether the text is one query that only reads. Spark enforces this too, by running it as a subquery."""
     query = _without_semicolons(query)
-    outline = _outline(query)
+    outline = outline_of(query)
     # Only a query can stand in brackets, but after WITH any statement can follow.
     body = outline[named.end() :] if (named := _WITH.match(_without_nested(outline))) else outline
     reads = _QUERY_START.match(body) or re.match(r"(?i)\s*\([\s(]*WITH\b", body)
@@ -92,7 +92,7 @@ def _unexpandable(sql: str) -> str:
     """Spark replaces ``${x}`` before it parses, even in quotes, with a setting, a secret or nothing."""
     if "${" not in sql:
         return sql
-    outline = _outline(sql)
+    outline = outline_of(sql)
     if "${" in outline:
         raise ValueError("${...} is not expanded here; for a variable, write {{ name }}")
     for name in reversed(list(_DOTTED_NAME.finditer(outline))):
@@ -112,7 +112,7 @@ def _unexpandable(sql: str) -> str:
 
 def expression(value: str) -> str:
     sql = as_sql(value)
-    if not _is_closed(sql) or not _outline(sql).strip():
+    if not _is_closed(sql) or not outline_of(sql).strip():
         raise ValueError("expected one SQL expression, with its brackets and quotes closed")
     return sql
 
@@ -134,7 +134,7 @@ def guarded(sql: str) -> str:
 
     It sees the patterns that are written as literals. Messages should show the SQL without this.
     """
-    outline, edits = _outline(sql), []
+    outline, edits = outline_of(sql), []
     for start, end, literal in _regex_uses(outline):
         value = "".join(" " if token.type == "comment" else token.text for token in tokens(sql[start:end]))
         tests = (spark_sql.may_overflow(value, pattern) for pattern in _readings(sql[slice(*literal)]))
@@ -184,7 +184,7 @@ def _readings(literals: str) -> list[str]:
 
 
 def view_names(sql: str) -> list[str]:
-    return PLACEHOLDER.findall(_outline(sql))
+    return PLACEHOLDER.findall(outline_of(sql))
 
 
 def with_views(sql: str, views: Mapping[str, str]) -> str:

@@ -119,7 +119,7 @@ def _orc_schema(files: Files, file: str) -> str:
     orc, path = map(files.session.java_class, ("org.apache.orc.OrcFile", "org.apache.hadoop.fs.Path"))
     with closing(orc.createReader(path(file), orc.readerOptions(files.hadoop_settings))) as reader:
         types = str(reader.getFileTail().getFooter().getTypesList().toString())
-    if name := re.search(r'(?m)^fieldNames: "([^`\n]+`.*)"$', types):
+    if name := re.search(r'(?m)^field_?[nN]ames: "([^`\n]+`.*)"$', types):
         raise StorageError(f"{file}: Spark cannot read the name {name[1]} from ORC; write it without its backtick")
     return types
 

@@ -16,7 +16,8 @@ from sparkdq_engine.spark.frames import project
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import field_named
 from sparkdq_engine.storage.notation import Notation
-from sparkdq_engine.storage.sources.listing import Listing, file_options, hadoop_settings, list_files
+from sparkdq_engine.storage.sources.file_tree import hadoop_settings
+from sparkdq_engine.storage.sources.listing import Listing, file_options, list_files
 from sparkdq_engine.storage.sources.partitions import (
     folders_as_text,
     partition_type,

@@ -6,8 +6,9 @@ import pytest
 
 from sparkdq_engine import InputMissingError, SparkDQError, run_suite
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.sources import listing
-from sparkdq_engine.storage.sources.listing import File, checked, list_files
+from sparkdq_engine.storage.sources import file_tree
+from sparkdq_engine.storage.sources.file_tree import File
+from sparkdq_engine.storage.sources.listing import checked, list_files
 from sparkdq_engine.suite import Source
 from tests.engine.storage.reading import read, source_of, write
 
@@ -97,7 +98,7 @@ def test_listing_takes_no_calls_for_each_file(spark, tmp_path, monkeypatch):
 
 @pytest.mark.compat
 def test_an_object_store_is_listed_in_one_go(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "_OBJECT_STORES", ("file",))
+    monkeypatch.setattr(file_tree, "_OBJECT_STORES", ("file",))
     for name in ("day=1/a.csv", "_temporary/0/b.csv", "day=2/b.csv"):
         write(tmp_path / name, "n\n")
     assert list_files(source_of(path=tmp_path, format="csv"), Session(spark)).partitions == {"day": {"1", "2"}}
