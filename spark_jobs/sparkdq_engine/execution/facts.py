@@ -6,7 +6,7 @@ from sparkdq_engine.execution import scans
 from sparkdq_engine.execution.helpers import Expression, helpers_of, with_helpers
 from sparkdq_engine.execution.planning import Plan
 from sparkdq_engine.execution.strategy import Facts, RowsWanted
-from sparkdq_engine.execution.table import resolves
+from sparkdq_engine.spark.frames import resolves
 from sparkdq_engine.spark.plans import stability_of
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.spark.stability import Stability
@@ -19,7 +19,7 @@ def facts_of(session: Session, plan: Plan, rows_wanted: RowsWanted, *, sink_can_
         reads_only_columns, has_volatile_flags = True, False
     else:
         # An expression can also read what only the source has, such as _metadata.file_name.
-        reads_only_columns = resolves(table.blank, expressions)
+        reads_only_columns = resolves(lambda frame: with_helpers(frame, expressions), table.blank)
         rows = table.blank if reads_only_columns else table.frame
         has_volatile_flags = stability_of(session, with_helpers(rows, expressions)) is Stability.VOLATILE
     is_sound = not any(planned.error for planned in plan.rules)

@@ -50,6 +50,8 @@ class GroupTest:
 
     keys: tuple[Term, ...]
     condition: str
+    #: Those that its keys and its condition refer to.
+    helpers: tuple[Helper, ...]
     name: str = field(default_factory=new_name)
 
 
@@ -88,6 +90,7 @@ def with_helpers(frame: DataFrame, helpers: Sequence[Helper], *, whole: DataFram
 
     :param whole: all the rows, where the frame has only some of them. Groups are made of these.
     """
+    whole = frame if whole is None else whole
     expressions = [helper for helper in helpers if isinstance(helper, Expression)]
     for filters in (True, False):
         if stage := {helper.name: helper.column for helper in expressions if helper.is_filter == filters}:
@@ -98,10 +101,9 @@ def with_helpers(frame: DataFrame, helpers: Sequence[Helper], *, whole: DataFram
             frame = _joined(frame, helper)
         elif isinstance(helper, GroupTest):
             tests[helper.keys].append(helper)
-    others = [helper for helper in helpers if not isinstance(helper, GroupTest)]
-    ungrouped = with_helpers(whole, others) if whole and tests else frame
     for keys, alike in tests.items():
-        met = groups(ungrouped, keys, {test.name: test.condition for test in alike})
+        rows = with_helpers(whole, list(dict.fromkeys(helper for test in alike for helper in test.helpers)))
+        met = groups(rows, keys, {test.name: test.condition for test in alike})
         lookup = Lookup(met.where(sql.any_of(test.name for test in alike)), keys)
         outcomes = (f"coalesce({lookup.name}.{test.name}, false) AS {test.name}" for test in alike)
         frame = _joined(frame, lookup).selectExpr("*", *outcomes)

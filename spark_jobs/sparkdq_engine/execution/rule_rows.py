@@ -19,9 +19,9 @@ from sparkdq_engine.checks.sql import Loop, Term
 from sparkdq_engine.checks.values import Filled
 from sparkdq_engine.errors import RuleError, did_you_mean, no_such_column
 from sparkdq_engine.execution.helpers import Expression, GroupTest, Helper, Lookup, Needs, RepeatTest, groups
-from sparkdq_engine.execution.table import Table, resolves
-from sparkdq_engine.spark.dataset import Dataset
-from sparkdq_engine.spark.frames import aggregate, col, own_plan
+from sparkdq_engine.execution.table import Table
+from sparkdq_engine.spark.dataset import Dataset, ambiguity_in
+from sparkdq_engine.spark.frames import aggregate, col, own_plan, resolves
 from sparkdq_engine.spark.session import Session
 
 
@@ -132,20 +132,18 @@ class RuleRows(Rows):
             # A filter may be there to keep the expression from throwing.
             helper = Expression(column if self.scope == "true" else F.when(F.expr(self.scope), column), is_filter)
             self._table.expressions[identity] = helper, Term(helper.name, type_name, text)
-        self._heed_notes(Expression(column))
+        self._heed_notes(lambda frame: frame.select(column))
         helper, term = self._table.expressions[identity]
         self._helpers[helper] = None
         return term
 
-    def _heed_notes(self, expression: Expression) -> None:
-        """Spark does not say which columns an expression reads, so it is tried with a noted column changed."""
-        for name, note in self._table.dataset.notes.items():
-            if note.is_absent and not resolves(self._table.frame.drop(col(name)), [expression]):
-                self._read.add(name)
-            # Spark takes bytes for text, but never for a number.
-            as_bytes = note.ambiguity and self._table.frame.withColumn(name, col(name).cast("binary"))
-            if as_bytes and not resolves(as_bytes, [expression]):
-                raise RuleError(note.ambiguity)
+    def _heed_notes(self, use: Callable[[DataFrame], DataFrame], frame: DataFrame | None = None) -> None:
+        """Finds out whether the user's SQL reads an absent key, or takes ambiguous text for numbers."""
+        frame, notes = frame or self._table.frame, self._table.dataset.notes
+        if ambiguity := ambiguity_in(use, frame, notes):
+            raise RuleError(ambiguity)
+        absent = (name for name, note in notes.items() if note.is_absent and name in frame.columns)
+        self._read.update(name for name in absent if not resolves(use, frame.drop(col(name))))
 
     def constant(self, expression: str | Column) -> Term | None:
         if not isinstance(expression, str):
@@ -157,8 +155,13 @@ class RuleRows(Rows):
             return None
         return Term(f"({user_sql.expression(expression)}\n)", type_name)
 
+    @property
+    def _helpers_so_far(self) -> tuple[Helper, ...]:
+        """Those that a frame can have before anything has been measured."""
+        return self.needs.only(Expression, Lookup).helpers
+
     def _in_scope(self) -> DataFrame:
-        return self._table.rows(self.needs.only(Expression, Lookup).helpers, self.scope)
+        return self._table.rows(self._helpers_so_far, self.scope)
 
     def frame(self, columns: Mapping[str, object] | None = None) -> DataFrame:
         if columns is not None:
@@ -182,7 +185,7 @@ class RuleRows(Rows):
         return self._added(Lookup(frame, list(map(sql.groupable, keys)), nulls_match))
 
     def in_group_where(self, keys: Sequence[Term], condition: str) -> str:
-        test = GroupTest(self.group_keys(keys), f"{self.group_size} > 0 AND {condition}")
+        test = GroupTest(self.group_keys(keys), f"{self.group_size} > 0 AND {condition}", self._helpers_so_far)
         return self.within(self._added(test))
 
     def repeated(self, key: Key) -> str:
@@ -193,6 +196,8 @@ class RuleRows(Rows):
 
     def query(self, query: str, views: Mapping[str, DataFrame]) -> DataFrame:
         self.queries.append(result := own_plan(self._session.query(query, views)))
+        for name, view in views.items():
+            self._heed_notes(lambda frame: self._session.query(query, {**views, name: frame}), view)  # noqa: B023
         return result
 
     def parse_schema(self, ddl: str) -> StructType:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType
@@ -50,11 +49,3 @@ class Table:
     @cached_property
     def _longest_row(self) -> object:
         return self.frame.selectExpr("max(length(CAST(struct(*) AS STRING)))").collect()
-
-
-def resolves(frame: DataFrame, helpers: Sequence[Helper]) -> bool:
-    """Whether the frame has all that the helpers refer to, in types that they take."""
-    try:
-        return with_helpers(frame, helpers).schema is not None
-    except AnalysisException:
-        return False

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
+from sparkdq_engine.spark.frames import col, resolves
 
 #: The column by which a sink splits rows in one pass, and its values.
 SIDE, CLEAN, WARNED, INVALID = "sparkdq_side", 0, 1, 2
@@ -47,3 +48,21 @@ class Dataset:
         """The names of the data's own columns."""
         hidden = {RAW_TEXT, MALFORMED_REASON, *(note.text_column for note in self.notes.values())}
         return [name for name in self.frame.columns if name not in hidden]
+
+
+def ambiguity_in(
+    use: Callable[[DataFrame], DataFrame], frame: DataFrame, notes: Mapping[str, ColumnNote]
+) -> str | None:
+    """The ``ambiguity`` of a column that a user's SQL takes for numbers, which Spark would cast to null or misread.
+
+    Spark does not say how it uses a column. But it takes bytes for text and never for a number, so the SQL is tried
+    with the column as bytes.
+    """
+    for name, note in notes.items():
+        if (
+            note.ambiguity
+            and name in frame.columns
+            and not resolves(use, frame.withColumn(name, col(name).cast("binary")))
+        ):
+            return note.ambiguity
+    return None

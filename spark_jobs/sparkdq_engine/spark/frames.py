@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -28,6 +29,14 @@ def project(frame: DataFrame, columns: Mapping[str, str]) -> DataFrame:
 def aggregate(frame: DataFrame, keys: Sequence[str], aggregates: Mapping[str, str]) -> DataFrame:
     """:param aggregates: SQL by names of the engine's own."""
     return frame.groupBy(*keys).agg(*(F.expr(f"{value} AS {name}") for name, value in aggregates.items()))
+
+
+def resolves(use: Callable[[DataFrame], DataFrame], frame: DataFrame) -> bool:
+    """Whether the frame has the columns that ``use`` refers to, in types that it takes. No row is read."""
+    try:
+        return use(frame).schema is not None
+    except AnalysisException:
+        return False
 
 
 def own_plan(frame: DataFrame) -> DataFrame:

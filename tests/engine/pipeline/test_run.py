@@ -143,10 +143,11 @@ def test_only_a_rule_that_needs_ambiguous_numbers_says_why_they_cannot_be_read(o
         {"type": "range", "column": "units", "min": 1},
         {"type": "sum", "column": "units", "must_be": "> 0"},
         check("sql_expression", expression="units > 1"),
+        {"type": "sql", "query": "SELECT sum(units) > 1 FROM _validation_df"},
     ]
     results = on_file('country,units\nA,2\nB,"2,2"\n', rules)
     assert [each.severity for each in results[:2]] == ["pass", "pass"]
-    assert ["decimal" in each.error for each in results[2:]] == [True] * 3
+    assert ["decimal" in each.error for each in results[2:]] == [True] * 4
 
 
 @pytest.mark.compat
