@@ -22,6 +22,7 @@ from sparkdq_engine.execution.reasons import without_reasons
 from sparkdq_engine.execution.strategy import RowsWanted, choose_strategy
 from sparkdq_engine.results import Severity, ValidationResult, worst
 from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.failures import without_values
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.spark.stability import Stability
 from sparkdq_engine.spark.versions import FileVersions
@@ -72,7 +73,7 @@ class Run:
 
     def _evaluate(self, rows_wanted: RowsWanted) -> _Evaluation:
         session = self._session
-        with session.without_constraint_propagation():
+        with without_values(self._suite.secrets), session.without_constraint_propagation():
             plan = plan_rules(session, self._suite, self._dataset, self._references, self._now, earlier={})
             facts = facts_of(session, plan, rows_wanted)
             strategy = choose_strategy(facts)

@@ -208,7 +208,8 @@ def _parsed(expression: str | Column) -> Column:
     if not isinstance(expression, str):
         return expression
     try:
+        text = user_sql.expression(expression) if isinstance(expression, Filled) else user_sql.as_sql(expression)
         # In brackets, "Unit Cost" is a syntax error and not an alias.
-        return F.expr(f"({user_sql.expression(expression) if isinstance(expression, Filled) else expression}\n)")
+        return F.expr(f"({user_sql.guarded(text)}\n)")
     except ValueError as problem:
         raise RuleError(str(problem)) from None

@@ -35,8 +35,23 @@ def test_unreadable_data_is_a_crash_and_no_rules_error(spark, tmp_path):
     next((tmp_path / "in").glob("*.parquet")).write_bytes(b"cut short")
     throwing = spark.range(3).selectExpr("IF(id = 2, raise_error('bad transformation'), id) AS id")
     for rows in (stored, throwing):
-        with pytest.raises(Exception, match=r"FAILED_READ_FILE|awaitResult|\.parquet|bad transformation"):
+        with pytest.raises(SparkDQError, match="the run crashed") as crash:
             validate(rows, [{"type": "range", "column": "id", "min": 0}])
+        assert "bad transformation" not in str(crash.value)
+
+
+@pytest.mark.compat
+def test_a_regex_in_a_users_expression_cannot_overflow_the_stack(spark):
+    matches = "note RLIKE '^(ab?|c)*$'"
+    rules = [check("sql_expression", expression=matches), {"type": "not_null", "column": "note", "filter": matches}]
+    run = validate(frame(spark, "note string", ["a" * 50_000]), [*rules, {"type": "not_null", "column": "note"}])
+    assert answers(run.validation_results) == [ERROR, ERROR, ("pass", 0)]
+
+
+def test_a_strict_schema_names_no_column_of_a_header_that_may_be_data(spark):
+    rules = [check("has_valid_schema", expected_schema=schema, strict=True) for schema in ("id INT", "carol INT")]
+    results = validate(frame(spark, "carol int, secret int", [[1, 2]]), rules).validation_results
+    assert [each.message for each in results] == ["id is missing", "secret is not expected"]
 
 
 def test_a_rule_that_throws_while_valid_rows_are_written_early_breaks_only_itself(spark, tmp_path):

@@ -181,7 +181,8 @@ def has_valid_schema(
     for name, term in actual.items():
         if name in wanted and not (term.type == wanted[name].type if strict else always_fits(term, wanted[name])):
             faults.append(f"{term.name} is {term.type}, not {wanted[name].type}")
-        elif name not in wanted and strict:
+        # With none of the expected names, the header may be a line of data.
+        elif name not in wanted and strict and wanted.keys() & actual.keys():
             faults.append(f"{term.name} is not expected")
     if strict and not faults and list(actual) != list(wanted):
         faults.append("the columns are in another order")
