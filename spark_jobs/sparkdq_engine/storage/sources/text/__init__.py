@@ -1,1 +1,1 @@
-"""CSV and JSON. Spark's own readers misread several common forms of both without a word, so these check more."""
+"""CSV and JSON. Both are read as lines, surveyed for what would be misread, parsed into text, and then typed."""

@@ -1,69 +1,130 @@
-"""Looks through JSON text for what Spark's parser would drop or round without a word."""
+"""Finds a JSON source's records, and looks at each once for its keys and for what would be misread."""
 
 from __future__ import annotations
 
-import uuid
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import StorageError
-from sparkdq_engine.storage.sources.text.lines import FILE, LINE, POSITION, UNDECODABLE, wrong_encoding
+from sparkdq_engine.spark.frames import aggregate
+from sparkdq_engine.storage.sources.text import json_syntax
+from sparkdq_engine.storage.sources.text.lines import (
+    FILE,
+    FOLDERS,
+    IN_FILE,
+    LINE,
+    POSITION,
+    UNREADABLE,
+    Lines,
+    first_file,
+    unreadable,
+)
 from sparkdq_engine.suite import Source
 
-#: A number with more digits than a double holds.
-_LONG_FRACTION = r"[:,\[]\s*-?(?:0\.0*+[0-9]{18}|(?=[0-9.]{19})[1-9][0-9]*\.[0-9])"
-#: Every such number has this, which is much faster to look for.
-_NINE_DIGITS_AT_A_POINT = r"\.(?:[0-9]{9}|(?<=[0-9]{9}\.))"
-_SPACE = " \t\r\n\ufeff"
+#: The column with a record's text. Its numbers may be marked.
+RECORD = "_record"
+
+_MOST_KEYS = 20_000
 
 
-def has_long_numbers(texts: DataFrame) -> bool:
-    """Whether a double would lose digits."""
-    tests = (f"{LINE} RLIKE {sql.text(pattern)}" for pattern in (_NINE_DIGITS_AT_A_POINT, _LONG_FRACTION))
-    return texts.where(sql.all_of(tests)).count() > 0
+@dataclass(frozen=True)
+class Survey:
+    #: A row for each record.
+    records: DataFrame
+    #: The keys at the top of any record, sorted.
+    keys: list[str]
+    #: Whether any record is an object.
+    has_objects: bool
 
 
-def refuse_partial_reads(texts: DataFrame, source: Source, is_document: bool) -> None:
-    """Spark stops after the first value of a line or a document."""
-    broken = _is_broken_document(source) if is_document else _has_more_than_a_value(source)
-    tests = (f"min(IF({test}, {FILE}, NULL))" for test in (UNDECODABLE, broken))
-    undecodable, file = texts.selectExpr(*tests).collect()[0]
-    if undecodable:
-        raise wrong_encoding(undecodable, source)
-    if not file:
-        return
-    problem = f"{file} is neither one valid JSON document nor one object a line"
+def is_document(head: Sequence[str]) -> bool:
+    """Whether each file is one value, and not one a line."""
+    filled = [line for line in head if line.strip()]
+    if not filled or filled[0].lstrip().startswith("["):
+        return True
+    # JSON Lines whose first line is broken still has whole objects at the start of its other lines.
+    starts = [filled[0], *(line for line in filled if line.startswith("{"))]
+    return len(filled) > 1 and not any(map(_is_object, starts))
+
+
+def _is_object(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line, parse_int=str), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def survey(texts: Lines, source: Source, *, are_documents: bool) -> Survey:
+    """Refuses what Spark would read only in part.
+
+    :param texts: the lines, or the documents.
+    """
+    text = json_syntax.trimmed(LINE)
+    filled = texts.frame.where(f"startswith({LINE}, '{{') OR {text} != ''")
+    is_partial = f"NOT {json_syntax.is_one_value(text, source)}" if are_documents else json_syntax.goes_on(LINE, source)
+    is_array = f"NOT startswith({LINE}, '{{') AND startswith({text}, '[')"
+    records = _records_in(text if are_documents else LINE, is_array, source, are_documents)
+    looked_at = filled.selectExpr(
+        UNREADABLE, f"{is_partial} AS is_partial", f"{is_array} AS is_array", f"explode_outer({records}) AS {RECORD}"
+    ).selectExpr("*", f"{json_syntax.keys(RECORD, source)} AS names")
+    flags = {name: f"bool_or({name})" for name in (UNREADABLE, "is_partial", "is_array")}
+    # Most records have the same keys, so there is little left to explode.
+    alike = aggregate(looked_at, ["names"], flags | {"is_record": f"bool_or({RECORD} IS NOT NULL)"})
+    facts = {
+        "is_object": "bool_or(names IS NOT NULL)",
+        "is_other": "bool_or(is_record AND names IS NULL)",
+        "is_twice": "bool_or(position >= 0 AND array_position(names, name) <= position)",
+    }
+    by_key = aggregate(alike.selectExpr("*", "posexplode_outer(names) AS (position, name)"), ["name"], flags | facts)
+    rows = by_key.limit(_MOST_KEYS + 2).collect()
+    found = {name for name in flags | facts if any(row[name] for row in rows)}
+
+    if UNREADABLE in found:
+        raise unreadable(first_file(filled, UNREADABLE), source)
+    if "is_partial" in found:
+        raise _partial_read(texts, first_file(filled, is_partial), None if are_documents else is_partial)
+    if are_documents and "is_other" in found:
+        raise StorageError(f"{source.label} is a JSON document in which a record is no object; mend it")
+    keys = sorted(row["name"] for row in rows if row["name"] is not None)
+    if len(keys) > _MOST_KEYS:
+        raise StorageError(f"{source.label}: the records have over {_MOST_KEYS:,} different keys, each a column")
+    if "" in keys:
+        raise StorageError(f'{source.label}: a record has the key "", and a column needs a name; rename it')
+    refuse_repeats([*keys, *(row["name"] for row in rows if row["is_twice"])], source)
+    record = f"explode({records})" if "is_array" in found or are_documents else LINE
+    return Survey(filled.selectExpr(f"{record} AS {RECORD}", FOLDERS), keys, "is_object" in found)
+
+
+def _records_in(text: str, is_array: str, source: Source, is_document: bool) -> str:
+    """An array's elements, or else the text itself. A line that is no array of objects stays whole, and is malformed."""
+    elements = json_syntax.parsed(json_syntax.marked(text), "ARRAY<STRING>", json_syntax.parser_options(source))
     if is_document:
-        raise StorageError(problem)
-    lines = texts.where(f"{FILE} = {sql.text(file)}").selectExpr(f"{broken} AS broken", f"{POSITION} AS position", FILE)
-    numbered = lines.selectExpr("broken", f"row_number() OVER (PARTITION BY {FILE} ORDER BY position) AS number")
-    number = numbered.selectExpr("min(IF(broken, number, NULL))").collect()[0][0]
-    raise StorageError(f"{problem}: line {number:,} goes on after its first value")
+        return f"IF({is_array}, transform({elements}, each -> coalesce(each, 'null')), array({text}))"
+    are_objects = "size(found) > 0 AND forall(found, each -> coalesce(startswith(each, '{'), false))"
+    records = f"get(filter(array({elements}), found -> {are_objects}), 0)"
+    return f"coalesce(IF({is_array}, {records}, NULL), array({text}))"
 
 
-def _parsed(text: str, type_name: str, source: Source) -> str:
-    """As leniently as the reader will parse it."""
-    options = [part for option in source.options.items() if option[0].lower().startswith("allow") for part in option]
-    return f"from_json({text}, '{type_name}', map({', '.join(map(sql.text, ['mode', 'PERMISSIVE', *options]))}))"
+def _partial_read(texts: Lines, file: str, goes_on: str | None) -> StorageError:
+    problem = f"{file} is neither one valid JSON document nor one object a line"
+    if goes_on is None:
+        return StorageError(problem)
+    lines = texts.frame.where(f"{FILE} = {sql.text(file)}").selectExpr("*", f"{POSITION} AS _position")
+    numbered = lines.selectExpr(LINE, f"count(*) {IN_FILE} AS number")
+    number = numbered.selectExpr(f"min(IF({goes_on}, number, NULL))").collect()[0][0]
+    return StorageError(f"{problem}: line {number:,} goes on after its first value")
 
 
-def _is_one_value(text: str, source: Source) -> str:
-    """Only then does a parser find the mark right after it."""
-    mark = uuid.uuid4().hex
-    ending = sql.text(f'\n,"{mark}"]')
-    marked = f"concat('[', {text}, {ending})"
-    return f"(get({_parsed(marked, 'ARRAY<STRING>', source)}, 1) <=> '{mark}')"
-
-
-def _is_broken_document(source: Source) -> str:
-    text = f"btrim({LINE}, {sql.text(_SPACE)})"
-    return f"{text} != '' AND NOT {_is_one_value(text, source)}"
-
-
-def _has_more_than_a_value(source: Source) -> str:
-    """A line whose very first value is broken is left to become a malformed row."""
-    text = f"TRIM(TRAILING {sql.text(_SPACE + ',')} FROM {LINE})"
-    is_flat = f"startswith({LINE}, '{{') AND octet_length(substring_index({LINE}, '}}', 1)) + 1 >= octet_length({LINE})"
-    starts_well = f"{_parsed(LINE, 'ARRAY<STRUCT<_unused INT>>', source)} IS NOT NULL"
-    return f"CASE WHEN {is_flat} OR {_is_one_value(text, source)} THEN false ELSE {starts_well} END"
+def refuse_repeats(keys: Sequence[str], source: Source) -> None:
+    """Spark would keep one value of a key that stands twice, and its columns' names ignore case."""
+    if twice := [key for key, times in Counter(keys).items() if times > 1]:
+        raise StorageError(f"{source.label}: a record has the key `{twice[0]}` twice")
+    spellings = Counter(map(str.lower, keys))
+    if twins := [key for key in keys if spellings[key.lower()] > 1]:
+        raise StorageError(f"{source.label}: the keys {shown(twins)} differ only in case; spell them alike")

@@ -1,32 +1,43 @@
-"""A text source as lines."""
+"""A text source as lines. Only this module reads files, or asks Spark for ``_metadata``."""
 
 from __future__ import annotations
 
 import codecs
 import re
-from typing import Any
+from dataclasses import dataclass
 
-from pyspark.errors import AnalysisException, ParseException
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
+from pyspark.sql import DataFrame, Row
 
 from sparkdq_engine.checks import sql
-from sparkdq_engine.checks.arguments import DDL
-from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
-from sparkdq_engine.errors import InputMissingError, StorageError, SuiteError
-from sparkdq_engine.spark import failures
+from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError, SuiteError
 from sparkdq_engine.spark.frames import project
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import Source
 
-LINE, FILE, START = "_line", "_file", "_start"
+#: The columns of ``Lines.frame``. ``START`` is the offset of the block that holds the line, and ``FOLDERS`` is an
+#: array of the values of its partition folders.
+LINE, FILE, START, FOLDERS, UNREADABLE = "_line", "_file", "_start", "_folders", "_unreadable"
+#: Only where line endings are kept.
+ENDING = "_ending"
 #: Orders the lines of one file.
 POSITION = f"struct({START}, monotonically_increasing_id() AS line)"
-# Encoding puts U+FFFD in the place of invalid bytes, and a cast keeps them.
-UNDECODABLE = f"(contains({LINE}, {sql.text(chr(0))}) OR encode({LINE}, 'UTF-8') != CAST({LINE} AS BINARY))"
-_LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath", "modifiedbefore", "modifiedafter", "linesep")
+#: A window over a file's lines so far, given ``POSITION`` as ``_position``.
+IN_FILE = f"OVER (PARTITION BY {FILE} ORDER BY _position ROWS UNBOUNDED PRECEDING)"
+BYTE_ORDER_MARK = "\ufeff"
+
+_TEXT = "_sparkdq_line"
+_LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath", "modifiedbefore", "modifiedafter")
+_LINE_WITH_ENDING = "[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
+_NOT_SPACE = "[^ \t]"
 _HEAD_LINES = 200
+_LONGEST_HEAD_LINE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Lines:
+    frame: DataFrame
+    #: The names of the partition folders.
+    folders: list[str]
 
 
 def charset(source: Source) -> str:
@@ -37,70 +48,100 @@ def charset(source: Source) -> str:
         raise SuiteError(f"{source.label}: there is no encoding {name!r}") from None
 
 
-def read_lines(session: Session, source: Source, *, whole_files: bool = False) -> DataFrame:
-    """Each line with its file, and with the columns that partition folders give."""
+def read_lines(source: Source, session: Session) -> Lines:
+    if charset(source) != "UTF-8":
+        return read_lines_with_endings(source, session)
+    return _read(source, session, {"lineSep": ending} if (ending := source.option("lineSep")) else {})
+
+
+def read_whole_files(source: Source, session: Session) -> Lines:
+    """Each file as one line."""
+    return _read(source, session, {"wholetext": "true"})
+
+
+def read_lines_with_endings(source: Source, session: Session) -> Lines:
+    """The same lines as ``read_lines`` gives, each with its ``ENDING``. This is slower."""
+    own_ending = source.option("lineSep")
+    if charset(source) == "UTF-8":
+        pieces, cut = _read(source, session, {"lineSep": own_ending or "\n"}), own_ending or "\n"
+    else:
+        pieces, cut = read_whole_files(source, session), ""
+    if own_ending:
+        parts, line, ending = f"split({LINE}, {sql.text(re.escape(own_ending))})", "_part", sql.text(own_ending)
+    else:
+        parts = f"regexp_extract_all(concat({LINE}, {sql.text(cut)}), {sql.text(_LINE_WITH_ENDING)}, 0)"
+        line = f"TRIM(TRAILING {sql.text(chr(13) + chr(10))} FROM _part)"
+        ending = f"substring(_part, length({line}) + 1)"
+    frame = pieces.frame.selectExpr("*", f"explode({parts}) AS _part")
+    frame = frame.selectExpr(f"{line} AS {LINE}", f"{ending} AS {ENDING}", FILE, START, FOLDERS, UNREADABLE)
+    return Lines(frame, pieces.folders)
+
+
+def _read(source: Source, session: Session, splitting: dict[str, str]) -> Lines:
     options = {name: value for name, value in source.options.items() if name.lower() in _LISTING_OPTIONS or "." in name}
-    recoded = charset(source) != "UTF-8"
     # Spark would read the folder store=007 as the number 7.
     with session.setting("spark.sql.sources.partitionColumnTypeInference.enabled", "false"):
-        files = session.spark.read.options(**options).text(source.path or "", wholetext=whole_files or recoded)
+        reader = session.spark.read.format("text").schema(f"{_TEXT} STRING").options(**options, **splitting)
+        files = reader.load(source.path or "")
+        folders = files.columns[1:]
     if not files.inputFiles():
         raise InputMissingError(f"{source.label} holds no files")
-    rest = [
-        f"_metadata.file_path AS {FILE}",
-        f"_metadata.file_block_start AS {START}",
-        *map(sql.column, files.columns[1:]),
-    ]
-    if not recoded:
-        return files.selectExpr(f"value AS {LINE}", *rest)
-    text = (
-        f"regexp_replace(decode(CAST(value AS BINARY), {sql.text(charset(source))}), {sql.text('^' + chr(0xFEFF))}, '')"
-    )
-    line = text if whole_files else f"explode(split({text}, {sql.text(chr(13) + chr(10) + '?|' + chr(10))}))"
-    with session.setting("spark.sql.legacy.javaCharsets", "true"):
-        return files.selectExpr(f"{line} AS {LINE}", *rest)
+    text, has_bad_bytes = _decoded(charset(source))
+    columns = {
+        LINE: text,
+        FILE: "_metadata.file_path",
+        START: "_metadata.file_block_start",
+        FOLDERS: f"CAST(array({', '.join(map(sql.column, folders))}) AS ARRAY<STRING>)",
+        # UTF-16 that is read as UTF-8 can be valid, but is full of NULs.
+        UNREADABLE: f"contains({text}, {sql.text(chr(0))}) OR {has_bad_bytes}",
+    }
+    with (
+        session.setting("spark.sql.legacy.javaCharsets", "true"),
+        session.setting("spark.sql.legacy.codingErrorAction", "true"),
+    ):
+        return Lines(project(files, columns), folders)
 
 
-def partition_columns(lines: DataFrame) -> list[str]:
-    return lines.columns[3:]
+def _decoded(encoding: str) -> tuple[str, str]:
+    """SQL for the text, and for whether some of its bytes are not valid. Java puts U+FFFD in their place."""
+    stored = f"CAST({_TEXT} AS BINARY)"
+    if encoding == "UTF-8":
+        return _TEXT, f"encode({_TEXT}, 'UTF-8') != {stored}"
+    text = f"decode({stored}, {sql.text(encoding)})"
+    is_replaced = f"contains({text}, {sql.text(chr(0xFFFD))})"
+    if encoding.startswith("UTF-"):
+        is_replaced += f" AND NOT contains({stored}, X'FFFD') AND NOT contains({stored}, X'FDFF')"
+    return f"regexp_replace({text}, {sql.text('^' + BYTE_ORDER_MARK)}, '')", f"({is_replaced})"
 
 
-def head(lines: DataFrame, source: Source, skipped: int = 0) -> list[str]:
-    """The first lines of one file that has any text."""
-    start = lines.where(f"{START} = 0").selectExpr(f"left({LINE}, 1000000)", FILE, UNDECODABLE)
-    by_file: dict[str, list[Any]] = {}
-    for row in start.limit(_HEAD_LINES + skipped).collect():
-        if row[2]:
-            raise wrong_encoding(row[1], source)
-        by_file.setdefault(row[1], []).append(row[0])
-    return next((found[skipped:] for found in by_file.values() if "".join(found[skipped:]).strip()), [])
+def head(lines: Lines, source: Source, skipped: int = 0) -> list[str]:
+    """The first lines of one file that has any text, after the skipped ones. Without any, the source is empty."""
+    texts = lines.frame.selectExpr(f"left({LINE}, {_LONGEST_HEAD_LINE}) AS {LINE}", FILE, START, UNREADABLE)
+    wanted = _HEAD_LINES + skipped
+    rows = texts.where(f"{START} = 0").limit(wanted).collect()
+    found = _first_text(rows, source, skipped)
+    if found or len(rows) < wanted:
+        return found
+    # Blank lines, or files with nothing but skipped ones, took up the limit.
+    numbered = texts.selectExpr("*", f"{POSITION} AS _position").selectExpr("*", f"count(*) {IN_FILE} AS _number")
+    filled = numbered.where(f"_number > {skipped} AND {LINE} RLIKE {sql.text(_NOT_SPACE)}")
+    return _first_text(filled.orderBy(FILE, "_number").limit(_HEAD_LINES).collect(), source, 0)
 
 
-def wrong_encoding(file: str, source: Source) -> StorageError:
-    return StorageError(
-        f"{file} is not {charset(source)} text; set the option encoding, such as windows-1252 or UTF-16"
-    )
+def _first_text(rows: list[Row], source: Source, skipped: int) -> list[str]:
+    by_file: dict[str, list[str]] = {}
+    for row in rows:
+        if row[UNREADABLE]:
+            raise unreadable(row[FILE], source)
+        by_file.setdefault(row[FILE], []).append(row[LINE])
+    return next((found[skipped:] for found in by_file.values() if re.search(_NOT_SPACE, "".join(found[skipped:]))), [])
 
 
-def with_raw_text(frame: DataFrame, raw: str, reason: str, columns: list[tuple[str, str]]) -> DataFrame:
-    """The named expressions, then each malformed line's text and reason.
-
-    A quarantine that is read again has a column of raw text already, which is kept.
-    """
-    earlier = [f"CAST({value} AS STRING)" for value, name in columns if name == RAW_TEXT]
-    raw_text = f"coalesce({', '.join([*earlier, sql.only_if(f'{reason} IS NOT NULL', raw)])})"
-    own = {name: value for value, name in columns if name != RAW_TEXT}
-    return project(frame, own | {RAW_TEXT: raw_text, MALFORMED_REASON: reason})
+def first_file(frame: DataFrame, condition: str) -> str:
+    """For an error's message. Surveys do not carry names along, since that would make them sort."""
+    return str(frame.where(condition).selectExpr(f"min({FILE})").collect()[0][0])
 
 
-def declared_schema(spark: SparkSession, source: Source) -> StructType | None:
-    try:
-        return spark.createDataFrame([], DDL(source.schema)).schema if source.schema else None
-    except (AnalysisException, ParseException) as error:
-        raise SuiteError(f"{source.label}: the schema is not Spark DDL: {failures.describe(error)}") from None
-
-
-def empty(lines: DataFrame, source: Source, schema: StructType | None) -> DataFrame:
-    if schema is None:
-        raise InputMissingError(f"{source.label} is empty, so it has no columns; give a schema to read it as no rows")
-    return lines.limit(0).select(*(F.lit(None).cast(field.dataType).alias(field.name) for field in schema))
+def unreadable(file: str, source: Source) -> SparkDQError:
+    problem = f"is not {charset(source)} text, or holds a NUL character"
+    return StorageError(f"{file} {problem}; set the option encoding, such as windows-1252 or UTF-16")
