@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pyspark.sql import DataFrame
@@ -45,12 +45,10 @@ class Cells:
     array: str
     #: The columns' names, by their places in the array.
     names: Mapping[int, str]
-    #: Gives SQL for the text or null that an element stands for.
-    value: Callable[[str], str] = str
 
     @property
     def texts(self) -> dict[str, str]:
-        return {name: self.value(f"get({self.array}, {place})") for place, name in self.names.items()}
+        return {name: f"get({self.array}, {place})" for place, name in self.names.items()}
 
 
 def computed_once(value: str, name: str) -> str:

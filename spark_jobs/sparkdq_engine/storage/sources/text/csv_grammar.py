@@ -15,6 +15,7 @@ from functools import cached_property
 from sparkdq_engine.checks import sql
 
 _ANY = r"[\s\S]"
+_SPACES = " \t"
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Dialect:
         found = re.fullmatch(self._python.well_quoted_field, field)
         if not found:
             return field
-        inside = field.strip(" \t")[1:-1]
+        inside = field.strip(_SPACES)[1:-1]
         return re.sub(self._python.escaped, lambda pair: pair[0][1], inside)
 
     def _is_comment(self, line: str) -> bool:
@@ -104,33 +105,31 @@ class Dialect:
         return sql.all_of([self._is_blank(line), has_cells])
 
     def split(self, record: str) -> str:
-        """An array of a record's cells, each of which ``value`` must still be applied to."""
+        """An array of a record's cells. Only a record with a quote goes through the full grammar."""
         pattern = sql.text(self._spark.next_field)
         fields = f"regexp_extract_all(concat({sql.text(self._lead_in)}, {record}), {pattern}, 1)"
-        cells = f"transform({fields}, field -> {self._cell('field')})"
-        if self.trims_left or self.trims_right or self.empty_value is not None:
-            return cells
-        return f"IF({self._has_quote(record)}, {cells}, split({record}, {sql.text(self._spark.between)}))"
-
-    def value(self, cell: str) -> str:
-        return cell if self.empty_value is not None else self._or_null(cell)
+        in_full = f"transform({fields}, field -> {self._cell('field')})"
+        plainly = f"transform(split({record}, {sql.text(self._spark.between)}), field -> {self._bare_cell('field')})"
+        return f"IF({self._has_quote(record)}, {in_full}, {plainly})"
 
     def _cell(self, field: str) -> str:
-        trimmed = f"btrim({field}, {sql.text(' ' + chr(9))})"
+        trimmed, quote = f"btrim({field}, {sql.text(_SPACES)})", sql.text(self.quote)
         inside = f"substring({trimmed}, 2, length({trimmed}) - 2)"
-        quote = sql.text(self.quote)
         if self.escape == self.quote:
-            quoted = f"replace({inside}, {sql.text(2 * self.quote)}, {quote})"
+            text = f"replace({inside}, {sql.text(2 * self.quote)}, {quote})"
         else:
-            quoted = f"regexp_replace({inside}, {sql.text(self._spark.escaped)}, {sql.text('$1$2')})"
-        bare = field
-        for side in ["LEADING"] * self.trims_left + ["TRAILING"] * self.trims_right:
-            bare = f"TRIM({side} {sql.text(' ' + chr(9))} FROM {bare})"
-        if self.empty_value is not None:
-            quoted = f"IF(length({trimmed}) = 2, {sql.text(self.empty_value)}, {self._or_null(quoted)})"
-            bare = self._or_null(bare)
+            text = f"regexp_replace({inside}, {sql.text(self._spark.escaped)}, {sql.text('$1$2')})"
+        empty = "NULL" if self.empty_value is None else sql.text(self.empty_value)
+        quoted = (
+            f"IF({trimmed} = {sql.text(2 * self.quote)}, {empty}, {self._or_null(text) if self.null_value else text})"
+        )
         starts = f"startswith({trimmed if self._spark.spaces else field}, {quote})"
-        return f"IF({starts} AND endswith({trimmed}, {quote}), {quoted}, {bare})"
+        return f"IF({starts} AND endswith({trimmed}, {quote}), {quoted}, {self._bare_cell(field)})"
+
+    def _bare_cell(self, field: str) -> str:
+        for side in ["LEADING"] * self.trims_left + ["TRAILING"] * self.trims_right:
+            field = f"TRIM({side} {sql.text(_SPACES)} FROM {field})"
+        return self._or_null(field)
 
     def _or_null(self, cell: str) -> str:
         spellings = dict.fromkeys(["", self.null_value])
@@ -159,7 +158,7 @@ class _Patterns:
                 return f"[^{separator}{characters}]"
             return f"(?:(?!{separator}){f'[^{characters}]' if characters else _ANY})"
 
-        allowed = " \t" if dialect.trims_left else " " * bool(dialect.padding)
+        allowed = _SPACES if dialect.trims_left else " " * bool(dialect.padding)
         #: What may stand before an opening quote.
         self.spaces = "".join(space for space in allowed if space != dialect.separator[0])
         lead = f"[{self.spaces}]{many}" if self.spaces else ""
@@ -181,4 +180,4 @@ class _Patterns:
         self.stays_open = f"{unclosed}|{closed}{separator}{self.opens}"
         self.well_quoted_field = f"{lead}{quote}{inside}{quote}{trail}"
         self.well_quoted_record = f"{well_formed}(?:{separator}{well_formed}){many}"
-        self.blank = f"(?:{separator}{lead}){many}" + ("" if dialect.has_one_column else f"|[ \t]{many}")
+        self.blank = f"(?:{separator}{lead}){many}" + ("" if dialect.has_one_column else f"|[{_SPACES}]{many}")

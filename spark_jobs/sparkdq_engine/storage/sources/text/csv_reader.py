@@ -43,7 +43,7 @@ def read_csv(source: Source, session: Session) -> Dataset:
     parsed = [_parsed(batch, own, names, layout) for batch, own in zip(records.batches, fields, strict=True)]
     frame = reduce(DataFrame.union, parsed)
 
-    cells = Cells(_CELLS, dict(enumerate(names)), layout.dialect.value)
+    cells = Cells(_CELLS, dict(enumerate(names)))
     folders = columns.folder_cells(lines, names)
     if schema:
         found = columns.as_declared(cells.texts | folders.texts, schema, notation)
@@ -84,7 +84,7 @@ def _parsed(batch: Batch, fields: Sequence[str | None], names: Sequence[str], la
     is_in_order = order == list(range(len(order)))
     cells = "_fields" if is_in_order else f"array({', '.join(f'get(_fields, {index})' for index in order)})"
 
-    strays = (f"{dialect.value(f'get(_fields, {index})')} IS NOT NULL" for index in range(len(names), len(fields)))
+    strays = (f"get(_fields, {index}) IS NOT NULL" for index in range(len(names), len(fields)))
     is_misshapen = sql.any_of([f"size(_fields) != {len(fields)}", *strays])
     expected = f"does not have {values.counted(len(fields), 'field')} with {dialect.separator!r} between them"
     # Files that were joined end to end bring their byte-order marks along.

@@ -93,7 +93,7 @@ def _survey(frame: DataFrame, cells: Cells, places: Collection[int], source: Sou
     """With a row for each cell, the plan is as small for 5,000 columns as for five. Columns of nulls are left out."""
     notation = Notation.of(source)
     stacked = frame.selectExpr(f"posexplode({cells.array}) AS (place, cell)")
-    stacked = stacked.where(f"place IN ({', '.join(map(str, places))}) AND {cells.value('cell')} IS NOT NULL")
+    stacked = stacked.where(f"place IN ({', '.join(map(str, places))}) AND cell IS NOT NULL")
     kinds = " ".join(f"WHEN {test} THEN {kind:d}" for kind, test in _tests("cell", source).items())
     classed = stacked.selectExpr(
         "place", "cell", f"CASE {kinds} ELSE {_Kind.TEXT:d} END AS kind", f"{notation.number('cell')} AS number"

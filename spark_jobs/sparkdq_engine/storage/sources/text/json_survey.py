@@ -102,7 +102,7 @@ def survey(texts: Lines, source: Source, *, are_documents: bool) -> Survey:
 
 
 def _records_in(text: str, is_array: str, source: Source, is_document: bool) -> str:
-    """An array's elements, or else the text itself. A line that is no array of objects stays whole, and is malformed."""
+    """An array's elements, or else the text itself. A line of other values than objects stays whole."""
     elements = json_syntax.parsed(json_syntax.marked(text), "ARRAY<STRING>", json_syntax.parser_options(source))
     if is_document:
         return f"IF({is_array}, transform({elements}, each -> coalesce(each, 'null')), array({text}))"

@@ -73,7 +73,8 @@ def parsed(text: str, type_name: str, options: Mapping[str, str]) -> str:
 def keys(record: str, source: Source) -> str:
     """An object's keys, repeats included; null for anything else."""
     # The first is quicker, but knows neither NaN nor the options.
-    return f"coalesce(json_object_keys({record}), map_keys({parsed(record, 'MAP<STRING,STRING>', parser_options(source))}))"
+    as_map = parsed(record, "MAP<STRING,STRING>", parser_options(source))
+    return f"coalesce(json_object_keys({record}), map_keys({as_map}))"
 
 
 def is_one_value(text: str, source: Source) -> str:
