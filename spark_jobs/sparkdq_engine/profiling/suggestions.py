@@ -33,7 +33,7 @@ class Suggestion:
 
 
 def can_be_named(column: ColumnProfile) -> bool:
-    return bool(column.name) and not column.is_ambiguous and _is_literal(column.name)
+    return bool(column.name) and not column.is_ambiguous and is_literal(column.name)
 
 
 def for_table(profile: Profile) -> Iterator[Suggestion]:
@@ -119,7 +119,7 @@ def _short_list(column: ColumnProfile, rows: int) -> list[Suggestion]:
     counts = {value: count for value, count in column.value_counts.items() if value}
     # One value, or values with long numbers in them, tend to name the day's load.
     are_labels = all(
-        len(each) <= _LONGEST_LIST_ITEM and _is_literal(each) and not re.search(r"\d{4}", each) for each in counts
+        len(each) <= _LONGEST_LIST_ITEM and is_literal(each) and not re.search(r"\d{4}", each) for each in counts
     )
     may_change = moves_with_time(column.name) or is_identifier(column.name) or column.format not in (None, "boolean")
     if len(counts) < 2 or not are_labels or may_change or column.filled < _RARE * len(counts):
@@ -166,6 +166,6 @@ def _empty_allowed(column: ColumnProfile) -> dict[str, object]:
     return {"missing_values": [""]} if column.empty else {}
 
 
-def _is_literal(text: str) -> bool:
+def is_literal(text: str) -> bool:
     """A suite would take ``{{ name }}`` for a variable."""
     return "{{" not in text

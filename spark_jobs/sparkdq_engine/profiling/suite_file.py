@@ -35,22 +35,31 @@ def suggest_suite(profile: Profile, name: str, source: Mapping[str, Any]) -> str
     return (
         _HEADER.format(rows=counted(profile.row_count, "row"), when=moment(profile.now))
         + _yaml({"name": name})
-        + f"\ninput: {_yaml(_without_secrets(source), inline=True)}\nvalidations:\n  rules:\n"
+        + f"\n{_input(_without_secrets(source))}\nvalidations:\n  rules:\n"
         + textwrap.indent("\n".join(lines), "    ")
         + "\n"
     )
 
 
+def _input(source: Mapping[str, Any]) -> str:
+    line = f"input: {_yaml(source, inline=True)}"
+    return line if len(line) <= _WIDTH else _yaml({"input": source})
+
+
 def _without_secrets(source: Mapping[str, Any]) -> dict[str, Any]:
-    """The suite is going into a repository, so an option that holds a secret is left to the environment."""
-    options = dict(source.get("options", {}))
-    for name, value in options.items():
-        secrets = Secrets()
-        secrets.add_options({name: str(value)})
-        if secrets.hide(str(value)) != str(value) and "{{" not in str(value):
-            variable = "INPUT_" + re.sub("[^A-Z0-9]", "_", name.upper())
-            options[name] = f"{{{{ env.{variable} }}}}"
-    return {**source, "options": options} if options else dict(source)
+    """The suite is going into a repository, so a path or option that holds a secret is left to the environment."""
+
+    def shown(name: str, value: object) -> object:
+        # A variable is no secret, but the text around it may hold one.
+        literal, secrets = re.sub(r"\{\{.*?\}\}", "", str(value)), Secrets()
+        secrets.add_options({name: literal})
+        variable = "INPUT_" + re.sub("[^A-Z0-9]", "_", name.upper())
+        return value if secrets.hide(literal) == literal else f"{{{{ env.{variable} }}}}"
+
+    safe = {**source, **{key: shown(key, source[key]) for key in ("path", "table") if key in source}}
+    if options := source.get("options"):
+        safe["options"] = {name: shown(name, value) for name, value in options.items()}
+    return safe
 
 
 def _written(suggested: Iterable[suggestions.Suggestion]) -> list[str]:

@@ -89,6 +89,17 @@ def decimal_for(digits: int, places: int) -> DecimalType | None:
     return DecimalType(precision, places) if precision else None
 
 
+def fits_a_double(number: str) -> str:
+    """Whether the nearest double prints as the same digits."""
+    nearest = f"try_cast({number} AS DOUBLE)"
+    written, printed = (
+        f"btrim(regexp_replace({each}, '[eE].*|[-.]', ''), '0')" for each in (number, f"CAST({nearest} AS STRING)")
+    )
+    # Before version 19, Java prints some doubles with more digits than they need.
+    is_shorter = f"abs({nearest}) < double('Infinity') AND length({written}) < length({printed})"
+    return f"({written} = {printed} OR {is_shorter})"
+
+
 def _survey(frame: DataFrame, cells: Cells, places: Collection[int], source: Source) -> dict[int, _Seen]:
     """With a row for each cell, the plan is as small for 5,000 columns as for five. Columns of nulls are left out."""
     notation = Notation.of(source)

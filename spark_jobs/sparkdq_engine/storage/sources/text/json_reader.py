@@ -77,8 +77,8 @@ def _text(key: str, kind: DataType, notation: Notation, source: Source) -> str:
     value, target = sql.field(PARSED, key), Term("", kind.simpleString())
     if target.type == "variant":
         # Only its quotes tell the string "1" from the number.
-        options = json_syntax.parser_options(source)
-        record = json_syntax.parsed(json_syntax.unmarked(RECORD), StructType([StructField(key, kind)]).json(), options)
+        only_key = json_syntax.ddl(StructType([StructField(key, kind)]))
+        record = json_syntax.parsed(json_syntax.unmarked(RECORD), only_key, json_syntax.parser_options(source))
         return f"to_json({sql.field(record, key)})"
     if not target.is_number:
         return json_syntax.unmarked(value)

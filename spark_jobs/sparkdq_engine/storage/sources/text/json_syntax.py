@@ -5,6 +5,8 @@ from __future__ import annotations
 import uuid
 from collections.abc import Mapping
 
+from pyspark.sql.types import ArrayType, DataType, StructType
+
 from sparkdq_engine.checks import sql
 from sparkdq_engine.storage.sources.text.lines import BYTE_ORDER_MARK
 from sparkdq_engine.suite import Source
@@ -64,8 +66,13 @@ def parser_options(source: Source) -> dict[str, str]:
     }
 
 
+def ddl(kind: DataType) -> str:
+    if isinstance(kind, StructType):
+        return f"STRUCT<{', '.join(f'{sql.backticked(field.name)}: {ddl(field.dataType)}' for field in kind)}>"
+    return f"ARRAY<{ddl(kind.elementType)}>" if isinstance(kind, ArrayType) else kind.simpleString()
+
+
 def parsed(text: str, type_name: str, options: Mapping[str, str]) -> str:
-    """:param type_name: DDL, or a type as JSON."""
     pairs = ", ".join(sql.text(part) for option in options.items() for part in option)
     return f"from_json({text}, {sql.text(type_name)}, map({pairs}))"
 

@@ -16,7 +16,7 @@ from sparkdq_engine.storage.fitting import fit
 from sparkdq_engine.storage.notation import Notation
 from sparkdq_engine.storage.sources.text import json_syntax
 from sparkdq_engine.storage.sources.text.columns import computed_once
-from sparkdq_engine.storage.sources.text.inference import decimal_for
+from sparkdq_engine.storage.sources.text.inference import decimal_for, fits_a_double
 from sparkdq_engine.storage.sources.text.json_survey import RECORD, refuse_repeats
 from sparkdq_engine.storage.sources.text.lines import charset
 from sparkdq_engine.suite import Source
@@ -72,7 +72,9 @@ def typed(value: str, kind: DataType, notation: Notation) -> str:
 def _as_text(record: str, types: Mapping[str, DataType], source: Source) -> str:
     fields = [StructField(key, _with_leaves(kind, (), lambda *_: StringType())) for key, kind in types.items()]
     options = json_syntax.parser_options(source) | {"columnNameOfCorruptRecord": BROKEN}
-    return json_syntax.parsed(record, StructType([*fields, StructField(BROKEN, StringType())]).json(), options)
+    return json_syntax.parsed(
+        record, json_syntax.ddl(StructType([*fields, StructField(BROKEN, StringType())])), options
+    )
 
 
 def _guessed(records: DataFrame, source: Source, session: Session, are_documents: bool) -> StructType:
@@ -154,24 +156,16 @@ def _exact_leaves(records: DataFrame, types: Mapping[str, DataType], source: Sou
 
 def _number_sizes(parsed: DataFrame, leaves: Sequence[str]) -> dict[int, Row]:
     """What the texts of each leaf have in common, by its place."""
-
-    def significant(number: str) -> str:
-        return f"btrim(regexp_replace({number}, '[eE].*|[-.]', ''), '0')"
-
     stacked = parsed.selectExpr(f"posexplode(array({', '.join(leaves)})) AS (place, texts)")
     texts = stacked.selectExpr("place", "explode(texts) AS text").where("text IS NOT NULL")
     numbers = texts.selectExpr("place", f"{json_syntax.unmarked_number('text')} AS number").selectExpr(
         "*",
-        "try_cast(number AS DOUBLE) AS nearest",
         "number RLIKE '[0-9]' AS is_finite",
         "coalesce(try_cast(left(regexp_extract(number, '[eE](.+)'), 9) AS INT), 0) AS exponent",
     )
-    written, printed = significant("number"), significant("CAST(nearest AS STRING)")
-    # Before version 19, Java prints some doubles with more digits than they need.
-    is_kept = f"{written} = {printed} OR abs(nearest) < double('Infinity') AND length({written}) < length({printed})"
     facts = {
         "has_text": "bool_or(number = '')",
-        "fit_doubles": f"bool_and(NOT is_finite OR {is_kept})",
+        "fit_doubles": f"bool_and(NOT is_finite OR {fits_a_double('number')})",
         "are_finite": "bool_and(is_finite)",
         "digits": "greatest(max(length(regexp_extract(number, '([0-9]+)')) + exponent), 0)",
         "places": "greatest(max(length(regexp_extract(number, '[.]([0-9]+)')) - exponent), 0)",

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, Row
+from pyspark.sql.types import StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError, SuiteError
@@ -84,6 +85,11 @@ def _read(source: Source, session: Session, splitting: dict[str, str]) -> Lines:
         reader = session.spark.read.format("text").schema(f"{_TEXT} STRING").options(**options, **splitting)
         files = reader.load(source.path or "")
         folders = files.columns[1:]
+    if folders and not session.has_jvm:
+        # Spark Connect infers their types again for each query, when that setting is gone.
+        files = reader.schema(StructType([StructField(name, StringType()) for name in [_TEXT, *folders]])).load(
+            source.path
+        )
     if not files.inputFiles():
         raise InputMissingError(f"{source.label} holds no files")
     text, has_bad_bytes = _decoded(charset(source))
