@@ -8,7 +8,6 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.checks.values import counted
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.job.progress import showing_progress
@@ -35,27 +34,16 @@ def profile_input(
         raise SuiteError(f"{destination} exists; remove it, or name another file with --output")
     with session(suite, remote, conf) as spark, showing_progress(spark):
         from sparkdq_engine import profiling
-        from sparkdq_engine.execution.reasons import without_reasons
-        from sparkdq_engine.spark.plans import stability_of
+        from sparkdq_engine.profiling.source import profile_source
         from sparkdq_engine.spark.session import Session
-        from sparkdq_engine.spark.stability import Stability
         from sparkdq_engine.storage.connectors import connected
-        from sparkdq_engine.storage.reading import read_input
 
         with Session(spark) as reading:
-            frame, malformed = without_reasons(read_input(connected(source, suite.secrets), reading)).frame, 0
-            if stability_of(reading, frame) is not Stability.STABLE:
-                frame = reading.pinned(frame)
-            if RAW_TEXT in frame.columns:
-                malformed = frame.where(f"{RAW_TEXT} IS NOT NULL").count()
-                frame = frame.where(f"{RAW_TEXT} IS NULL").drop(RAW_TEXT, MALFORMED_REASON)
-            found = profiling.profile(frame, moment)
-    print(profiling.profile_text(found))
-    if malformed:
-        print(
-            f"Left out: {counted(malformed, 'malformed line')}. The suite will fail until they are mended or tolerated."
-        )
-    write_local(destination, profiling.suggest_suite(found, name, place))
+            found = profile_source(connected(source, suite.secrets), reading, moment)
+    print(profiling.profile_text(found.profile))
+    for remark in found.remarks:
+        print(remark)
+    write_local(destination, profiling.suggest_suite(found.profile, name, found.declarations.added_to(place)))
     print(f"Wrote {destination}. Its values come from the data: read it before you commit it.")
 
 

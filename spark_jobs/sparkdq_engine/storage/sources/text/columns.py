@@ -8,15 +8,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StringType, StructType
+from pyspark.sql.types import StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
+from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import InputMissingError, StorageError
 from sparkdq_engine.spark.dataset import ColumnNote, Dataset
 from sparkdq_engine.spark.frames import project
+from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import fit, null_of
 from sparkdq_engine.storage.notation import Notation
+from sparkdq_engine.storage.sources.listing import files_read
 from sparkdq_engine.storage.sources.text.lines import FOLDERS, Lines
 from sparkdq_engine.suite import Source
 
@@ -69,23 +72,39 @@ def as_declared(texts: Mapping[str, str], schema: StructType, notation: Notation
     for name, text in texts.items():
         if wanted := declared.get(name.lower()):
             fitted = fit(text, StringType(), wanted, notation)
-            found.append(Column(wanted.name, fitted.value, fitted.misfit if fitted.can_fail else None))
+            misfit = _why_null(text, wanted, notation) if _is_typed_cell(wanted) else fitted.misfit
+            found.append(Column(wanted.name, fitted.value, misfit if fitted.can_fail else None))
         else:
             found.append(Column(name, text))
     return found
 
 
-def check_names(names: Sequence[str], lines: Lines, source: Source) -> None:
+def _is_typed_cell(wanted: StructField) -> bool:
+    return Term("", wanted.dataType.simpleString()).family not in ("text", "other")
+
+
+def _why_null(text: str, wanted: StructField, notation: Notation) -> str:
+    """The misfit of a value that is known to be null, which is that of any blank or any unreadable text.
+
+    Spark folds those into constants. Reading each cell again would double its code, to more than Java compiles.
+    """
+    blank, unreadable = (fit(sql.text(each), StringType(), wanted, notation).misfit for each in ("", "?"))
+    return f"IF(trim({text}) != '', {unreadable}, {blank})"
+
+
+def check_names(names: Sequence[str], source: Source, session: Session) -> None:
     """Refuses a column of the user's own that would be taken for the text or the reason of a malformed line."""
     for name in names:
-        if name.lower() == MALFORMED_REASON or (name.lower() == RAW_TEXT and not _is_quarantine(names, lines)):
+        if name.lower() == MALFORMED_REASON or (
+            name.lower() == RAW_TEXT and not _is_quarantine(names, source, session)
+        ):
             problem = f"has a column {name}, a name that is reserved for malformed lines"
             raise StorageError(f"{source.label} {problem}, and is not a quarantine; rename the column in the file")
 
 
-def _is_quarantine(names: Sequence[str], lines: Lines) -> bool:
+def _is_quarantine(names: Sequence[str], source: Source, session: Session) -> bool:
     is_annotated = {"_errors", "_warnings"} <= set(names)
-    return RAW_TEXT in names and (is_annotated or all(map(_WRITTEN_BY_A_SINK.search, lines.frame.inputFiles())))
+    return RAW_TEXT in names and (is_annotated or all(map(_WRITTEN_BY_A_SINK.search, files_read(source, session))))
 
 
 def dataset(parsed: DataFrame, columns: Sequence[Column], raw_text: str) -> Dataset:

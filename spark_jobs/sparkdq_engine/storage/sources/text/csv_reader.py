@@ -39,7 +39,7 @@ def read_csv(source: Source, session: Session) -> Dataset:
 
     fields = [_field_names(batch, layout, declared) for batch in records.batches]
     names = _shared_names(records.batches, fields, declared)
-    columns.check_names([*names, *lines.folders], lines, source)
+    columns.check_names([*names, *lines.folders], source, session)
     parsed = [_parsed(batch, own, names, layout) for batch, own in zip(records.batches, fields, strict=True)]
     frame = reduce(DataFrame.union, parsed)
 

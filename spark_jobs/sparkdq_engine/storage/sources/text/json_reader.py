@@ -36,7 +36,7 @@ def read_json(source: Source, session: Session) -> Dataset:
     survey = json_survey.survey(texts, source, are_documents=are_documents)
     if not survey.keys and schema is None:
         raise StorageError(f"{source.label} holds no JSON objects with keys, so it has no columns; give a schema")
-    columns.check_names([*survey.keys, *lines.folders, *(field.name for field in schema or ())], lines, source)
+    columns.check_names([*survey.keys, *lines.folders, *(field.name for field in schema or ())], source, session)
     # A document is taken apart by one task.
     records = session.cached(survey.records) if are_documents else survey.records
 

@@ -14,6 +14,7 @@ from sparkdq_engine.spark.frames import aggregate
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import fit
 from sparkdq_engine.storage.notation import Notation
+from sparkdq_engine.storage.sources.listing import file_options
 from sparkdq_engine.storage.sources.text import json_syntax
 from sparkdq_engine.storage.sources.text.columns import computed_once
 from sparkdq_engine.storage.sources.text.inference import decimal_for, fits_a_double
@@ -88,9 +89,10 @@ def _guessed(records: DataFrame, source: Source, session: Session, are_documents
             strings = getattr(texts, "as")(session.java_class("org.apache.spark.sql.Encoders").STRING())
             return reader._df(reader._jreader.json(strings)).schema  # type: ignore[no-any-return]
         # Spark Connect guesses only from files.
-        listing = {name: value for name, value in source.options.items() if name.lower() != "samplingratio"}
         encoding = {} if charset(source) == "UTF-8" else {"encoding": charset(source)}
-        reader = session.spark.read.options(**listing).options(**options, **encoding, multiLine=are_documents)
+        reader = session.spark.read.options(**file_options(source)).options(
+            **options, **encoding, multiLine=are_documents
+        )
         return reader.json(source.path or "").schema  # type: ignore[no-any-return]
 
 

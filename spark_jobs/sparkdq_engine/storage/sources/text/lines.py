@@ -10,9 +10,11 @@ from pyspark.sql import DataFrame, Row
 from pyspark.sql.types import StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
-from sparkdq_engine.errors import InputMissingError, SparkDQError, StorageError, SuiteError
+from sparkdq_engine.errors import SparkDQError, StorageError, SuiteError
 from sparkdq_engine.spark.frames import project
 from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.sources.listing import file_options
+from sparkdq_engine.storage.sources.partitions import folders_as_text
 from sparkdq_engine.suite import Source
 
 #: The columns of ``Lines.frame``. ``START`` is the offset of the block that holds the line, and ``FOLDERS`` is an
@@ -27,7 +29,6 @@ IN_FILE = f"OVER (PARTITION BY {FILE} ORDER BY _position ROWS UNBOUNDED PRECEDIN
 BYTE_ORDER_MARK = "\ufeff"
 
 _TEXT = "_sparkdq_line"
-_LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath", "modifiedbefore", "modifiedafter")
 _LINE_WITH_ENDING = "[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
 _NOT_SPACE = "[^ \t]"
 _HEAD_LINES = 200
@@ -79,10 +80,8 @@ def read_lines_with_endings(source: Source, session: Session) -> Lines:
 
 
 def _read(source: Source, session: Session, splitting: dict[str, str]) -> Lines:
-    options = {name: value for name, value in source.options.items() if name.lower() in _LISTING_OPTIONS or "." in name}
-    # Spark would read the folder store=007 as the number 7.
-    with session.setting("spark.sql.sources.partitionColumnTypeInference.enabled", "false"):
-        reader = session.spark.read.format("text").schema(f"{_TEXT} STRING").options(**options, **splitting)
+    reader = session.spark.read.format("text").schema(f"{_TEXT} STRING").options(**file_options(source), **splitting)
+    with folders_as_text(session):
         files = reader.load(source.path or "")
         folders = files.columns[1:]
     if folders and not session.has_jvm:
@@ -90,8 +89,6 @@ def _read(source: Source, session: Session, splitting: dict[str, str]) -> Lines:
         files = reader.schema(StructType([StructField(name, StringType()) for name in [_TEXT, *folders]])).load(
             source.path
         )
-    if not files.inputFiles():
-        raise InputMissingError(f"{source.label} holds no files")
     text, has_bad_bytes = _decoded(charset(source))
     columns = {
         LINE: text,
