@@ -28,24 +28,26 @@ from sparkdq_engine.suite import Source
 _MERGED = {"mergeSchema": "true"}
 #: With wrong statistics in a footer, a filter such as ``IS NULL`` would skip the very rows that it is after.
 _NO_SKIPPING = {f"parquet.filter.{kind}.enabled": "false" for kind in ("stats", "columnindex", "dictionary", "bloom")}
+#: Hive writes an ORC bucket without rows as a file without bytes.
+_HIVE_BUCKET = r"\d{6}_\d+(_copy_\d+)?"
 _CANNOT_MERGE = re.compile(r"CANNOT_MERGE_SCHEMAS|Failed (to merge|merging)")
 _NANOSECONDS = re.compile(r"TIMESTAMP\(NANOS,(true|false)\)")
 
 
 def read_parquet(source: Source, session: Session) -> Dataset:
-    files = Files(source, session, _MERGED | _NO_SKIPPING, may_be_empty=False)
-    if (whole := _merged(files)) is not None:
+    files = Files(source, session, _MERGED | _NO_SKIPPING, may_be_empty="")
+    if (whole := _merged(files)) is not None and not _has_unreadable_decimals(files, whole):
         return files.dataset([files.part(whole)])
     groups = _groups(files, lambda file: str(_parquet_schema(files, file).toString()))
     return files.dataset([_parquet_part(files, group) for group in groups])
 
 
 def read_orc(source: Source, session: Session) -> Dataset:
-    files = Files(source, session, _MERGED, may_be_empty=False)
+    files = Files(source, session, _MERGED, may_be_empty=_HIVE_BUCKET)
     if (whole := _merged(files)) is None:
         return files.dataset([_orc_part(files, group) for group in _groups(files, partial(_orc_schema, files))])
     if session.has_jvm:
-        _orc_schema(files, files.listing.example)
+        _orc_schema(files, files.listing.examples[0])
     return files.dataset([files.part(_with_whole_times(files, whole, files.load))])
 
 
@@ -61,7 +63,7 @@ def _merged(files: Files) -> DataFrame | None:
         return frame
     # Spark puts a folder's column last, unless the files have it too.
     are_last = [name.lower() for name in frame.columns[-len(folders) :]] == folders
-    return frame if are_last and not field_named(_schema(files, files.listing.example), folders[0]) else None
+    return frame if are_last and not field_named(_schema(files, files.listing.examples[0]), folders[0]) else None
 
 
 def _groups(files: Files, stored_schema: Callable[[str], str]) -> list[list[str]]:
@@ -95,6 +97,16 @@ def _parquet_schema(files: Files, file: str) -> Any:
     only_schema = java("org.apache.parquet.format.converter.ParquetMetadataConverter").SKIP_ROW_GROUPS
     path, reader = java("org.apache.hadoop.fs.Path")(file), java("org.apache.parquet.hadoop.ParquetFileReader")
     return reader.readFooter(files.hadoop_settings, path, only_schema).getFileMetaData().getSchema()
+
+
+def _has_unreadable_decimals(files: Files, merged: DataFrame) -> bool:
+    """Spark 3.5 merges decimals that are stored in different widths, and then crashes on the narrower ones."""
+    session = files.session
+    if not session.has_jvm or not any("decimal(" in kind for _, kind in merged.dtypes) or session.spark.version >= "4":
+        return False
+    schemas = session.each(lambda file: str(_parquet_schema(files, file).toString()), files.listing.examples)
+    stored = {found for schema in schemas for found in re.findall(r"\w+ (\S+) (.+) \(DECIMAL", schema)}
+    return len({name for _, name in stored}) < len(stored)
 
 
 def _parquet_part(files: Files, group: list[str]) -> Part:

@@ -51,7 +51,7 @@ class Files:
     """A source's files, opened by Spark's own reader for their format."""
 
     def __init__(
-        self, source: Source, session: Session, defaults: Mapping[str, str] | None = None, *, may_be_empty: bool = True
+        self, source: Source, session: Session, defaults: Mapping[str, str] | None = None, *, may_be_empty: str = ".*"
     ) -> None:
         self.source, self.session = source, session
         self.declared = declared_schema(source, session)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +16,8 @@ from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.sources.file_tree import MARKER, WILDCARD, File, Tree, is_private
 from sparkdq_engine.suite import Source
 
-#: Hive writes a bucket without rows as a file without bytes.
-_HIVE_BUCKET = re.compile(r"\d{6}_\d+(_copy_\d+)?")
 _EXTENSION = re.compile(r"(?:(?<=.)\.(\w+))??(?:\.(?:gz|bz2|zst|deflate|lz4|snappy))?\Z")
+_EXAMPLES = 64
 _LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath", "modifiedbefore", "modifiedafter")
 _NO_SILENT_SKIPS = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
 
@@ -37,8 +37,8 @@ _EMPTY = "has no bytes, so it was never finished; write it again, or remove it"
 
 @dataclass(frozen=True)
 class Listing:
-    #: One file that Spark will read.
-    example: str
+    #: Some of the files that Spark will read, spread over all of them. There is at least one.
+    examples: list[str]
     #: The values of each level of ``name=value`` folders, outermost first and still escaped.
     partitions: dict[str, set[str]]
 
@@ -49,10 +49,10 @@ def file_options(source: Source) -> dict[str, str]:
     return _NO_SILENT_SKIPS | own
 
 
-def list_files(source: Source, session: Session, *, may_be_empty: bool = True) -> Listing:
+def list_files(source: Source, session: Session, *, may_be_empty: str = ".*") -> Listing:
     """Raises unless Spark will read all the data under the source's path, and nothing else.
 
-    :param may_be_empty: whether a file of no bytes is valid in the format.
+    :param may_be_empty: a regex for the names of the files that are valid with no bytes.
     """
     if not session.has_jvm:
         return _list_remotely(source, session)
@@ -73,7 +73,7 @@ def checked(
     pattern: str,
     base: str | None = None,
     is_wanted: Callable[[File], bool] = lambda _: True,
-    may_be_empty: bool = True,
+    may_be_empty: str = ".*",
 ) -> Listing:
     """Holds the files against what Spark's listing does with them.
 
@@ -114,12 +114,14 @@ def checked(
     refuse((file for file in hidden if file.path == pattern or _looks_like_data(file, extensions)), _HIDDEN)
 
     # Spark takes the files of a stream's folder from its log.
-    if not may_be_empty and not _holding("_spark_metadata", files):
-        refuse((file for file in read if file.size == 0 and not _HIVE_BUCKET.fullmatch(file.name)), _EMPTY)
+    if not _holding("_spark_metadata", files):
+        refuse((file for file in read if file.size == 0 and not re.fullmatch(may_be_empty, file.name)), _EMPTY)
     if not read:
         raise InputMissingError(f"{source.label} does not exist, or holds no files")
-    example = next((file for file in read if file.size != 0 and is_wanted(file)), read[0])
-    return Listing(example.path, _partitions({file.path: levels[file] for file in read}, source))
+    filled = [file for file in read if file.size != 0] or read
+    spread = filled[:: math.ceil(len(filled) / _EXAMPLES)]
+    examples = list(filter(is_wanted, spread)) or [next(filter(is_wanted, filled), filled[0])]
+    return Listing([file.path for file in examples], _partitions({file.path: levels[file] for file in read}, source))
 
 
 def _matched_folders(file: File, pattern: str) -> list[str]:
@@ -178,4 +180,4 @@ def _list_remotely(source: Source, session: Session) -> Listing:
         raise InputMissingError(f"{source.label} does not exist, or holds no files")
     depth = len(_as_lines(source, session).columns) - 1
     levels = {path: _levels(path.split("/")[:-1])[-depth:] if depth else [] for path in read}
-    return Listing(read[0], _partitions(levels, source))
+    return Listing(read[:1], _partitions(levels, source))

@@ -25,7 +25,7 @@ def listed(*names, **options):
 
 
 def test_markers_are_no_data():
-    assert listed("a.csv", *MARKERS).example == "file:/in/a.csv"
+    assert listed("a.csv", *MARKERS).examples == ["file:/in/a.csv"]
     assert listed("_day=1/n=a/a.csv", "_day=1/n=b/_SUCCESS", *MARKERS).partitions == {"_day": {"1"}, "n": {"a"}}
     with pytest.raises(InputMissingError):
         listed(*MARKERS)
@@ -77,7 +77,7 @@ def test_wildcards(spark, tmp_path):
 @pytest.mark.parametrize("format", ["parquet", "orc"])
 def test_a_file_of_no_bytes_is_refused(spark, tmp_path, format):
     spark.range(3).write.format(format).save(str(tmp_path / "in"))
-    write(tmp_path / "in/000001_0", "")
+    write(tmp_path / "in" / ("000001_0" if format == "orc" else "_committed_1"), "")
     assert len(read(spark, path=tmp_path / "in", format=format)[1]) == 3
     write(tmp_path / f"in/cut.{format}", "")
     with pytest.raises(SparkDQError, match=f"cut.{format} has no bytes"):
