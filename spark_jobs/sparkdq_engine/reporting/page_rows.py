@@ -34,8 +34,9 @@ class RuleInRun:
     def measured(self) -> str:
         """The message without its closing demand, which the page shows beside it."""
         message, required = self.result.message, self.result.required
-        found, _, demand = message.partition("; must " if "; must " in message else "; should ")
-        return (found if demand in required else message) or self.result.metric_text or ""
+        clauses = message.split("; ")
+        ends = (index for index in range(1, len(clauses)) if required.endswith("; ".join(clauses[index:])))
+        return "; ".join(clauses[: next(ends, None)]) or self.result.metric_text or ""
 
     @property
     def sample_columns(self) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
-from pyspark.sql.types import BinaryType, NullType
+from pyspark.sql.types import BinaryType, NullType, StringType, StructField
 
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.storage.fitting import in_order_of
@@ -19,6 +19,7 @@ from sparkdq_engine.suite import Sink
 _DIALECT = {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
 #: What a spreadsheet would run, and the apostrophe that stops it, so that the guard can be taken off again.
 _FORMULA = r"\A(?:\s*[=+@-]|[\t\r'])"
+_SPACES = r"\s+"
 
 
 def _encode(frame: DataFrame, sink: Sink) -> DataFrame:
@@ -40,13 +41,22 @@ def _without_formula(name: str) -> str:
     return f"IF({is_risky}, concat({sql.text(chr(39))}, {value}), {value})"
 
 
-def _has_one_cell(frame: DataFrame, sink: Sink) -> bool:
-    return len(cell_fields(frame, sink)) == 1
+def _is_blank(field: StructField) -> str:
+    """SQL for a cell that Spark writes as nothing, or as spaces without quotes."""
+    value = sql.column(field.name)
+    if not isinstance(field.dataType, StringType):
+        return f"{value} IS NULL"
+    return f"({value} IS NULL OR ({value} < '!' AND {sql.matches(value, _SPACES)}))"
+
+
+def _quotes_all(frame: DataFrame, sink: Sink) -> bool:
+    """A lone null would be an empty line, and a space before a name would be taken for padding of every cell."""
+    fields = cell_fields(frame, sink)
+    return len(fields) == 1 or any(field.name != field.name.strip() for field in fields)
 
 
 def _write_options(frame: DataFrame, sink: Sink) -> dict[str, str]:
-    # A lone null would be an empty line, which Spark does not write.
-    return _DIALECT | EXACT_TIMES | {"quoteAll": str(_has_one_cell(frame, sink))}
+    return _DIALECT | EXACT_TIMES | {"quoteAll": str(_quotes_all(frame, sink))}
 
 
 class CsvWriter(FolderWriter):
@@ -57,10 +67,10 @@ class CsvWriter(FolderWriter):
         return in_order_of(frame, [*header, *self.sink.partition_by], self.sink.label) if header else frame
 
     def write(self, frame: DataFrame, folder: str) -> int:
-        """Readers skip a line of bare separators, so rows of only nulls go into a file with every cell quoted."""
-        if _has_one_cell(frame, self.sink):
+        """Readers skip a line of bare separators, so rows of blank cells go into a file with every cell quoted."""
+        if _quotes_all(frame, self.sink):
             return super().write(frame, folder)
-        is_blank = sql.all_of(f"{sql.column(field.name)} IS NULL" for field in cell_fields(frame, self.sink))
+        is_blank = sql.all_of(map(_is_blank, cell_fields(frame, self.sink)))
         seen = Observation()
         observed = frame.observe(seen, F.expr("count(*) AS rows"), F.expr(f"count_if({is_blank}) AS blank"))
         self.spark_writer(observed.where(f"NOT ({is_blank})")).save(folder)

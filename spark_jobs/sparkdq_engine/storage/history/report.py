@@ -34,6 +34,7 @@ from sparkdq_engine.storage.history import names
 from sparkdq_engine.storage.publishing import Delivery, owner_of
 from sparkdq_engine.storage.reading import read_raw
 from sparkdq_engine.storage.sources.missing import naming_missing
+from sparkdq_engine.storage.sources.partitions import folders_as_text
 from sparkdq_engine.suite import Sink, Source, Suite
 from sparkdq_engine.suite.instants import parse_instant
 from sparkdq_engine.suite.model import Place
@@ -180,10 +181,7 @@ def _read(session: Session, sink: Place, files: Sequence[str] | None = None) -> 
             base = session.files(sink.path or "").uri
             reader, paths = reader.option("basePath", base), [without_globbing(f"{base}/{file}") for file in files]
         # Otherwise the partition run_id=007 would be the run 7.
-        with (
-            naming_missing(sink.label),
-            session.setting("spark.sql.sources.partitionColumnTypeInference.enabled", "false"),
-        ):
+        with naming_missing(sink.label), folders_as_text(session):
             frame = reader.load(paths)
     else:
         frame = read_raw(Source(sink.format, sink.path, sink.table, options=sink.options), session).frame

@@ -49,6 +49,16 @@ def test_a_csv_row_of_nulls_is_not_a_line_of_bare_separators(write):
     assert sorted(lines) == ['"",""', '"",""', ',""', '1,""']
 
 
+@pytest.mark.parametrize("names", [["a", "b"], ["a", " b"]])
+def test_blank_rows_of_our_own_csv_are_read_again(spark, write, tmp_path, names):
+    rows = [[None, None], [" ", "  "], ["x", " y"]]
+    folder = write(texts(spark, rows, names), "out.tsv")
+    result = run_suite([{"type": "row_count"}], spark, input=str(folder), valid=str(tmp_path / "again"))
+    again = spark.read.parquet(str(tmp_path / "again"))
+    assert (result.row_count, result.skipped_rows, again.columns) == (3, 0, names)
+    assert sorted(map(list, again.collect()), key=str) == sorted(rows, key=str)
+
+
 @pytest.mark.compat
 def test_special_values_in_csv_and_json(spark, write):
     rows = """SELECT double('NaN') AS nan, float('-Infinity') AS low, unhex(repeat('00ff', 40)) AS bytes,

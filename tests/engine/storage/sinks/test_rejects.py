@@ -1,9 +1,14 @@
 """A rejected row never deletes anything."""
 
+from contextlib import closing
+
 import pytest
 
 from sparkdq_engine import run_suite
-from tests.engine.frames import column
+from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.publishing import Delivery, Sinks
+from sparkdq_engine.suite import Sink
+from tests.engine.frames import column, frame
 from tests.engine.storage.sinks.orders import RULES
 
 BY_DAY = {"mode": "overwrite", "partition_by": "day"}
@@ -51,6 +56,17 @@ def test_partitions_that_a_transformation_makes(lake, value, kept):
     for number in (1, 3):
         lake.run([[number, 0, "", ""], [2, 1, "", ""]], invalid=sink)
     assert lake.ids("invalid") == kept
+
+
+def test_failed_rows_are_replaced_where_the_input_has_valid_rows(spark, lake):
+    sink = Sink("parquet", lake / "failed", role="failed_rows", mode="overwrite", partition_by=("day",))
+    valid = frame(spark, "qty int, DAY string", [[1, "mon"]])
+    for number in (1, 2):
+        failed = frame(spark, "id int, day string", [[number, "mon"], [number + 10, "tue"]])
+        with closing(Sinks(Session(spark), {"failed": sink}, "orders", str(number), None)) as sinks:
+            sinks.stage({"failed": Delivery(failed, 2, valid)})
+            sinks.publish()
+    assert lake.ids("failed") == [2, 11, 12]
 
 
 def test_failed_rows_with_columns_of_their_own_are_added(lake):
