@@ -38,7 +38,8 @@ def test_csv_keeps_awkward_names_and_text_also_when_appended(spark, write):
     rows = [[text] * len(NAMES) for text in TEXTS]
     write(texts(spark, rows, NAMES), "out.csv", mode="append")
     folder = write(texts(spark, rows, NAMES), "out.csv", mode="append", columns=NAMES[::-1])
-    assert [list(row.items()) for row in csv_rows(folder)] == [list(zip(NAMES, row, strict=True)) for row in rows] * 2
+    assert {tuple(row) for row in csv_rows(folder)} == {tuple(NAMES)}
+    assert sorted(list(row.values()) for row in csv_rows(folder)) == sorted(rows * 2)
 
 
 @pytest.mark.compat

@@ -62,11 +62,11 @@ def test_failed_rows_are_replaced_where_the_input_has_valid_rows(spark, lake):
     sink = Sink("parquet", lake / "failed", role="failed_rows", mode="overwrite", partition_by=("day",))
     valid = frame(spark, "qty int, DAY string", [[1, "mon"]])
     for number in (1, 2):
-        failed = frame(spark, "id int, day string", [[number, "mon"], [number + 10, "tue"]])
+        failed = frame(spark, "id int, day string", [[number, "mon"], [number + 6, "tue"]])
         with closing(Sinks(Session(spark), {"failed": sink}, "orders", str(number), None)) as sinks:
             sinks.stage({"failed": Delivery(failed, 2, valid)})
             sinks.publish()
-    assert lake.ids("failed") == [2, 11, 12]
+    assert lake.ids("failed") == [2, 7, 8]
 
 
 def test_failed_rows_with_columns_of_their_own_are_added(lake):

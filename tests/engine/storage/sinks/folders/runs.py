@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 from posixpath import dirname
+from threading import Event
 
 from sparkdq_engine.spark.files import LocalFiles, is_hidden
 from sparkdq_engine.storage.sinks.base import digest
@@ -91,13 +92,24 @@ def leftovers(folder):
     return [path.name for path in folder.parent.rglob(".sparkdq-*")]
 
 
-if __name__ == "__main__":
-    # Overwrites two partitions, and sends itself a signal once the first holds new rows.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    table = Path(sys.argv[1])
+def overwrite_until_signalled(folder, number):
+    """Overwrites two partitions, and sends itself a signal once the first holds new rows."""
+    handled = Event()
+    signal.signal(signal.SIGTERM, lambda *_: handled.set() or sys.exit(143))
 
     def signal_half_way():
-        if rows_in(table) == ["day=a/new", "day=b/old"]:
-            os.kill(os.getpid(), int(sys.argv[2]))
+        if rows_in(folder) == ["day=a/new", "day=b/old"] and not handled.is_set():
+            os.kill(os.getpid(), number)
+            handled.wait()
 
-    publish(Disk(table, signal_half_way), "cut", ["day=a/new", "day=b/new"], mode="overwrite", partition_by=("day",))
+    sink = {"mode": "overwrite", "partition_by": ("day",)}
+    with staged(Disk(folder, signal_half_way), "cut", ["day=a/new", "day=b/new"], **sink) as (target, new):
+        try:
+            target.publish(new)
+        finally:
+            # As a run does, since the last move can come before the signal is noticed.
+            target.staging.undo()
+
+
+if __name__ == "__main__":
+    overwrite_until_signalled(Path(sys.argv[1]), int(sys.argv[2]))
