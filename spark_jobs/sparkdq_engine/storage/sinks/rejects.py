@@ -63,29 +63,33 @@ def _joined(rows: DataFrame, partitions: DataFrame, how: str) -> DataFrame:
     return rows.join(partitions.toDF(*keys), F.expr(same), how)
 
 
-def not_yet_stored(rows: DataFrame, stored: DataFrame, partition_by: Sequence[str]) -> DataFrame:
+def not_yet_stored(rows: DataFrame, stored: DataFrame, sink: Sink) -> DataFrame:
     """The rows, less one for each equal row in the table, so that a retry adds no second copy.
 
     A table does not say which run wrote a row, but a row's reasons do. They are compared by their ``run_id`` alone,
     as their ``run_time`` differs from try to try.
     """
-    names = rows.columns
+    names, reasons = rows.columns, _REASONS if sink.annotate is True else ()
     if not {name.lower() for name in names} <= {name.lower() for name in stored.columns}:
         return rows
-    nearby = within(stored, rows.select(*map(col, partition_by)).distinct())
-    copies = _with_content(nearby, names).groupBy("_sparkdq_content").agg(F.count("*").alias("_sparkdq_copies"))
+    nearby = within(stored, rows.select(*map(col, columns_named(rows, sink.partition_by))).distinct())
+    copies = (
+        _with_content(nearby, names, reasons).groupBy("_sparkdq_content").agg(F.count("*").alias("_sparkdq_copies"))
+    )
     number = F.expr("row_number() OVER (PARTITION BY _sparkdq_content ORDER BY _sparkdq_content)")
-    numbered = _with_content(rows, names).withColumn("_sparkdq_copy", number).join(copies, "_sparkdq_content", "left")
+    numbered = (
+        _with_content(rows, names, reasons).withColumn("_sparkdq_copy", number).join(copies, "_sparkdq_content", "left")
+    )
     return numbered.where("_sparkdq_copy > coalesce(_sparkdq_copies, 0)").select(*map(col, names))
 
 
-def _with_content(frame: DataFrame, names: Sequence[str]) -> DataFrame:
+def _with_content(frame: DataFrame, names: Sequence[str], reasons: Sequence[str]) -> DataFrame:
     """Adds each row's values as one text, since Spark cannot compare maps."""
     types = dict(frame.dtypes)
 
     def compared(name: str) -> str:
         value = sql.column(name)
-        if name not in _REASONS:
+        if name not in reasons:
             return value
         return f"get_json_object({value if types[name] == 'string' else f'to_json({value})'}, '$[0].run_id')"
 

@@ -64,7 +64,7 @@ class TableWriter(Writer):
             return PartitionChange(frame.select(*map(col, names)).distinct(), frame)
         partitions = in_types_of(self.batch.replaced, stored.schema, self.sink.label).toDF(*names)
         elsewhere = rejects.outside(frame, partitions)
-        added = None if elsewhere.isEmpty() else rejects.not_yet_stored(elsewhere, stored, names)
+        added = None if elsewhere.isEmpty() else rejects.not_yet_stored(elsewhere, stored, self.sink)
         return PartitionChange(partitions, rejects.within(frame, partitions), added)
 
     def as_texts(self, partitions: DataFrame) -> list[tuple[str | None, ...]]:
