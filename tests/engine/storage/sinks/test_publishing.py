@@ -1,10 +1,18 @@
 """A failure while a run's sinks are published."""
 
+import json
+import os
+import signal
+import sys
+from threading import Event
+
 import pytest
 
 from sparkdq_engine import SparkDQError
 from sparkdq_engine.storage.sinks.folders.writer import FolderWriter
 from tests.engine.frames import column
+from tests.engine.storage.sinks.folders.runs import Disk, staged
+from tests.support import ROOT, clean_environment, running, wait_until
 
 NEW = [[8, 1, "", "mon"], [9, 0, "", "mon"]]
 
@@ -52,3 +60,25 @@ def test_a_page_that_cannot_be_written_is_found_before_publishing(lake, tmp_path
     with pytest.raises(SparkDQError, match="cannot be written"):
         lake.run(valid=lake / "valid", html=lake / page)
     assert lake.names() == ["file", "folder", "link"]
+
+
+@pytest.mark.slow
+def test_sigterm_to_the_job_and_its_jvm_while_it_publishes(spark, lake, tmp_path):
+    """The job waits for a lock on its last sink, so the signal comes when the others are published."""
+    spark.sql("SELECT 7 AS id, 1 AS qty, 'mon' AS day").write.parquet(lake / "in")
+    valid = {"path": lake / "valid", "mode": "overwrite", "partition_by": "day"}
+    lake.run(valid=valid)
+    suite = {"input": lake / "in", "rules": [{"type": "row_count"}], "outputs": {"valid": valid}}
+    (tmp_path / "suite.json").write_text(json.dumps(suite))
+    command = [sys.executable, ROOT / "spark_jobs/sparkdq_job.py", lake / "suite.json", "--report", lake / "report"]
+    old_files = lake.names("valid/day=mon")
+    with (
+        staged(Disk(tmp_path / "report"), "other", [], mode="append") as (other, _),
+        other.staging.locked(Event()),
+        running(command, tmp_path / "log", env=clean_environment()) as job,
+    ):
+        wait_until(lambda: "Waiting for another run" in (tmp_path / "log").read_text() or job.poll(), 300, "the job")
+        assert lake.names("valid/day=mon") != old_files
+        os.killpg(job.pid, signal.SIGTERM)
+        assert job.wait(60) == 143
+    assert (lake.ids("valid"), lake.names("valid")) == ([1, 3], ["_SUCCESS", "day=mon", "day=tue"])
