@@ -153,3 +153,21 @@ def test_a_malformed_row_keeps_its_cells_through_a_rename(spark, with_a_bad_line
 )
 def test_no_step_hides_a_malformed_row(spark, with_a_bad_line, step, rows):
     assert read(spark, **with_a_bad_line, transformations=[step])[1] == rows
+
+
+def test_an_inferred_columns_text_reaches_rules_and_sinks_through_the_steps(spark, tmp_path):
+    write(tmp_path / "in.csv", "id,version,price\n1,1.1,1.5\n2,1.10,2.25\n3,1.2,3.25\n4,1.3,4.25,stray\n")
+    steps = [
+        {"type": "rename", "mappings": {"version": "v"}},
+        query("SELECT * FROM _df WHERE id < 3"),
+        {"type": "with_column", "column": "system", "expression": "'erp'"},
+    ]
+    rules = [
+        {"type": "unique", "column": "v"},
+        {"type": "not_null", "column": "system"},
+        {"type": "regex", "column": "price", "pattern": r"^\d+\.\d\d$"},
+    ]
+    source, valid = {"path": str(tmp_path / "in.csv"), "transformations": steps}, str(tmp_path / "valid")
+    result = run_suite(rules, spark, input=source, valid=valid, on_failure="warn")
+    assert [each.failed_count for each in result.validation_results] == [0, 0, 1, 1]
+    assert [tuple(row) for row in spark.read.parquet(valid).collect()] == [(2, "1.10", Decimal("2.25"), "erp")]

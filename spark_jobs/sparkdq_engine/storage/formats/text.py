@@ -9,7 +9,7 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.storage.formats.base import Format
 from sparkdq_engine.storage.sinks.encoding import cell_fields, unless, with_values
 from sparkdq_engine.storage.sinks.folders.writer import FolderWriter
-from sparkdq_engine.storage.sources.files import read_files
+from sparkdq_engine.storage.sources.files import read_plain_lines
 from sparkdq_engine.suite import Sink
 
 
@@ -26,4 +26,4 @@ def _encode(frame: DataFrame, sink: Sink) -> DataFrame:
     return with_values(frame, {name: checked(name) for name in lines})
 
 
-TEXT = Format("text", read=read_files, writer=FolderWriter, encode=_encode)
+TEXT = Format("text", read=read_plain_lines, writer=FolderWriter, encode=_encode)

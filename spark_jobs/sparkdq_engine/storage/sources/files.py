@@ -24,7 +24,7 @@ from sparkdq_engine.storage.sources.partitions import (
     values_from_path,
     with_utf8_folders,
 )
-from sparkdq_engine.storage.sources.schemas import declared_schema
+from sparkdq_engine.storage.sources.schemas import declared_schema, readable
 from sparkdq_engine.storage.sources.stored import Part, united
 from sparkdq_engine.suite import Source
 
@@ -41,10 +41,25 @@ def with_listing(read: Read) -> Read:
     return read_listed
 
 
-def read_files(source: Source, session: Session) -> Dataset:
-    """Files whose format needs no care of its own, such as Avro and plain lines."""
+def read_avro(source: Source, session: Session) -> Dataset:
+    """Spark takes the columns from one file, so a declared one that it lacks may still be in the others."""
+    files = Files(source, session, may_be_empty="")
+    frame = files.load()
+    if others := [
+        each for each in readable(files.declared or StructType()) if not field_named(frame.schema, each.name)
+    ]:
+        frame = files.load(StructType([*frame.schema, *others]))
+        counts = frame.selectExpr(*(f"count({sql.column(each.name)})" for each in others)).collect()[0]
+        frame = frame.drop(*(each.name for each, count in zip(others, counts, strict=True) if not count))
+    return files.dataset([files.part(frame)])
+
+
+def read_plain_lines(source: Source, session: Session) -> Dataset:
+    """The one column is called ``value``, unless the schema gives it another name."""
     files = Files(source, session)
-    return files.dataset([files.part(files.load())])
+    folders = {name.lower() for name in files.listing.partitions}
+    name = next((each.name for each in files.declared or () if each.name.lower() not in folders), "value")
+    return files.dataset([files.part(files.load(StructType([StructField(name, StringType())])))])
 
 
 class Files:

@@ -25,7 +25,7 @@ def test_folders_keep_their_text(spark, tmp_path, format):
     for folder in ("store=007/city=Z%C3%BCrich", "store=7/city=a%2Fb+c"):
         fill(spark, tmp_path / folder, format)
     source = {"path": tmp_path, "format": format, "options": {"rowTag": "ROW"} if format == "xml" else {}}
-    first = "value STRING" if format == "text" else "n INT"
+    first = "line STRING" if format == "text" else "n INT"
     for schema in (None, f"{first}, store STRING"):
         assert [row[1:] for row in read(spark, **source, schema=schema)[1]] == [("007", "Zürich"), ("7", "a/b+c")]
     assert [row[1] for row in read(spark, **source, schema=f"{first}, store INT")[1]] == [7, 7]

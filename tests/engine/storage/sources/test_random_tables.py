@@ -10,7 +10,7 @@ import pytest
 from sparkdq_engine import SparkDQError, run_suite
 from tests.engine.storage.reading import write
 
-pa = pytest.importorskip("pyarrow")
+pa, pa_dataset = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.dataset")
 
 NAMES = [
     "${env:HOME}",
@@ -90,8 +90,9 @@ def write_table(chance, folder, format):
             arrays[spoilt] = pa.array(["007"] * 4 if number else [7] * 4)
         text = texts[number % len(texts)]
         place = f"{quote(partition, '')}={quote(text or '__HIVE_DEFAULT_PARTITION__', '')}" if partition else ""
-        write(folder / place / f"{number}.{format}", **arrays)
-        for row in pa.table(arrays).to_pylist():
+        write(file := folder / place / f"{number}.{format}", **arrays)
+        # What the file holds counts, as Arrow's ORC writer can misplace the values of a struct in a struct.
+        for row in pa_dataset.dataset(str(file), format=format).to_table().to_pylist():
             rows[row["id"]] = dict.fromkeys(shapes) | row | ({partition: text} if partition else {})
     return rows, partition, spoilt
 
