@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -15,12 +14,10 @@ from pyspark.sql.types import DataType, StringType, StructField, StructType, Tim
 from sparkdq_engine.checks import sql
 from sparkdq_engine.errors import StorageError
 from sparkdq_engine.spark.dataset import Dataset
-from sparkdq_engine.spark.files import without_globbing
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import Nanoseconds, field_named
 from sparkdq_engine.storage.leaves import leaves, with_each_leaf, with_leaves
 from sparkdq_engine.storage.sources.files import Files
-from sparkdq_engine.storage.sources.listing import files_read
 from sparkdq_engine.storage.sources.stored import Part
 from sparkdq_engine.suite import Source
 
@@ -38,14 +35,14 @@ def read_parquet(source: Source, session: Session) -> Dataset:
     files = Files(source, session, _MERGED | _NO_SKIPPING, may_be_empty="")
     if (whole := _merged(files)) is not None and not _has_unreadable_decimals(files, whole):
         return files.dataset([files.part(whole)])
-    groups = _groups(files, lambda file: str(_parquet_schema(files, file).toString()))
+    groups = files.groups(lambda file: str(_parquet_schema(files, file).toString()))
     return files.dataset([_parquet_part(files, group) for group in groups])
 
 
 def read_orc(source: Source, session: Session) -> Dataset:
     files = Files(source, session, _MERGED, may_be_empty=_HIVE_BUCKET)
     if (whole := _merged(files)) is None:
-        return files.dataset([_orc_part(files, group) for group in _groups(files, partial(_orc_schema, files))])
+        return files.dataset([_orc_part(files, group) for group in files.groups(partial(_orc_schema, files))])
     if session.has_jvm:
         _orc_schema(files, files.listing.examples[0])
     return files.dataset([files.part(_with_whole_times(files, whole, files.load))])
@@ -56,6 +53,10 @@ def _merged(files: Files) -> DataFrame | None:
     try:
         frame = files.load()
     except Exception as error:
+        if _NANOSECONDS.search(str(error)) and not files.session.has_jvm:
+            problem = "has timestamps in nanoseconds, which cannot be read over Spark Connect"
+            remedy = "write them in microseconds, or set spark.sql.legacy.parquet.nanosAsLong to read them as BIGINT"
+            raise StorageError(f"{files.source.label} {problem}; {remedy}") from None
         if _CANNOT_MERGE.search(str(error)) or _NANOSECONDS.search(str(error)):
             return None
         raise
@@ -63,33 +64,9 @@ def _merged(files: Files) -> DataFrame | None:
         return frame
     # Spark puts a folder's column last, unless the files have it too.
     are_last = [name.lower() for name in frame.columns[-len(folders) :]] == folders
-    return frame if are_last and not field_named(_schema(files, files.listing.examples[0]), folders[0]) else None
-
-
-def _groups(files: Files, stored_schema: Callable[[str], str]) -> list[list[str]]:
-    """The files, by their schemas.
-
-    :param stored_schema: reads a file's through the JVM, which is much faster than the job that Spark takes for it.
-    """
-    signature = stored_schema if files.session.has_jvm else lambda file: _schema(files, file).json()
-    paths, groups = files_read(files.source, files.session), defaultdict(list)
-    for path, schema in zip(paths, files.session.each(signature, paths), strict=True):
-        groups[schema].append(path)
-    return list(groups.values())
-
-
-def _load(files: Files, paths: list[str], schema: StructType | None) -> DataFrame:
-    return files.reader(schema).option("recursiveFileLookup", "true").load(list(map(without_globbing, paths)))
-
-
-def _schema(files: Files, file: str) -> StructType:
-    try:
-        return _load(files, [file], None).schema
-    except Exception as error:
-        if not _NANOSECONDS.search(str(error)):
-            raise
-    remedy = "write it in microseconds, or set spark.sql.legacy.parquet.nanosAsLong to read them as BIGINT"
-    raise StorageError(f"{file} has timestamps in nanoseconds, which cannot be read over Spark Connect; {remedy}")
+    return (
+        frame if are_last and not field_named(files.load_group(files.listing.examples[:1]).schema, folders[0]) else None
+    )
 
 
 def _parquet_schema(files: Files, file: str) -> Any:
@@ -113,17 +90,17 @@ def _parquet_part(files: Files, group: list[str]) -> Part:
     """Spark reads nanoseconds only as numbers, so Parquet's own schema must say which numbers are times."""
     stored = _parquet_schema(files, group[0]) if files.session.has_jvm else None
     if stored is None or not _NANOSECONDS.search(stored.toString()):
-        schema = _schema(files, group[0])
-        return files.part_by_path(_load(files, group, schema), schema, group[0])
+        schema = files.load_group(group[:1]).schema
+        return files.part_by_path(files.load_group(group, schema), schema, group[0])
     with files.session.setting("spark.sql.legacy.parquet.nanosAsLong", "true"):
-        schema = _schema(files, group[0])
+        schema = files.load_group(group[:1]).schema
     types = []
     for leaf, column in zip(leaves(schema, ""), stored.getColumns(), strict=True):
         unit = _NANOSECONDS.fullmatch(str(column.getPrimitiveType().getLogicalTypeAnnotation()))
         types.append(Nanoseconds(TimestampType() if unit[1] == "true" else TimestampNTZType()) if unit else leaf.type)
     with_times = with_leaves(schema, types)
     assert isinstance(with_times, StructType)
-    return files.part_by_path(_load(files, group, schema), with_times, group[0])
+    return files.part_by_path(files.load_group(group, schema), with_times, group[0])
 
 
 def _orc_schema(files: Files, file: str) -> str:
@@ -137,8 +114,8 @@ def _orc_schema(files: Files, file: str) -> str:
 
 
 def _orc_part(files: Files, group: list[str]) -> Part:
-    load = partial(_load, files, group)
-    frame = _with_whole_times(files, load(_schema(files, group[0])), load)
+    load = partial(files.load_group, group)
+    frame = _with_whole_times(files, load(files.load_group(group[:1]).schema), load)
     return files.part_by_path(frame, frame.schema, group[0])
 
 

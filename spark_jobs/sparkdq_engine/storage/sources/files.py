@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -12,19 +13,20 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.files import without_globbing
 from sparkdq_engine.spark.frames import project
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import field_named
 from sparkdq_engine.storage.notation import Notation
 from sparkdq_engine.storage.sources.file_tree import hadoop_settings
-from sparkdq_engine.storage.sources.listing import Listing, file_options, list_files
+from sparkdq_engine.storage.sources.listing import Listing, file_options, files_read, list_files
 from sparkdq_engine.storage.sources.partitions import (
     folders_as_text,
     partition_type,
     values_from_path,
     with_utf8_folders,
 )
-from sparkdq_engine.storage.sources.schemas import declared_schema, readable
+from sparkdq_engine.storage.sources.schemas import declared_schema
 from sparkdq_engine.storage.sources.stored import Part, united
 from sparkdq_engine.suite import Source
 
@@ -39,19 +41,6 @@ def with_listing(read: Read) -> Read:
         return with_utf8_folders(read(source, session), listing)
 
     return read_listed
-
-
-def read_avro(source: Source, session: Session) -> Dataset:
-    """Spark takes the columns from one file, so a declared one that it lacks may still be in the others."""
-    files = Files(source, session, may_be_empty="")
-    frame = files.load()
-    if others := [
-        each for each in readable(files.declared or StructType()) if not field_named(frame.schema, each.name)
-    ]:
-        frame = files.load(StructType([*frame.schema, *others]))
-        counts = frame.selectExpr(*(f"count({sql.column(each.name)})" for each in others)).collect()[0]
-        frame = frame.drop(*(each.name for each, count in zip(others, counts, strict=True) if not count))
-    return files.dataset([files.part(frame)])
 
 
 def read_plain_lines(source: Source, session: Session) -> Dataset:
@@ -83,7 +72,7 @@ class Files:
     def hadoop_settings(self) -> Any:
         return hadoop_settings(self.source, self.session)
 
-    def reader(self, schema: StructType | None = None) -> DataFrameReader:
+    def _reader(self, schema: StructType | None = None) -> DataFrameReader:
         reader = self.session.spark.read.format(self.source.format or "parquet")
         reader = reader.options(**self._options).options(**self.source.options)
         return reader if schema is None else reader.schema(schema)
@@ -91,10 +80,25 @@ class Files:
     def load(self, schema: StructType | None = None, **options: str) -> DataFrame:
         """All files, with their partition folders as text."""
         with folders_as_text(self.session):
-            frame = self.reader(schema).options(**options).load(self.source.path)
+            frame = self._reader(schema).options(**options).load(self.source.path)
             found = frame.schema
         # Spark Connect would infer the schema again for each query, when that setting is gone.
-        return frame if self.session.has_jvm else self.reader(found).options(**options).load(self.source.path)
+        return frame if self.session.has_jvm else self._reader(found).options(**options).load(self.source.path)
+
+    def groups(self, stored_schema: Callable[[str], str]) -> list[list[str]]:
+        """The files, by their schemas.
+
+        :param stored_schema: reads a file's through the JVM, which is much faster than having Spark infer it.
+        """
+        signature = stored_schema if self.session.has_jvm else lambda file: self.load_group([file]).schema.json()
+        paths, groups = files_read(self.source, self.session), defaultdict(list)
+        for path, schema in zip(paths, self.session.each(signature, paths), strict=True):
+            groups[schema].append(path)
+        return list(groups.values())
+
+    def load_group(self, paths: list[str], schema: StructType | None = None) -> DataFrame:
+        """Some files, without their partitions."""
+        return self._reader(schema).option("recursiveFileLookup", "true").load(list(map(without_globbing, paths)))
 
     def part(self, frame: DataFrame) -> Part:
         """Of a frame that ``load`` gave."""
