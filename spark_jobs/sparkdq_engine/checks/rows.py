@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 #: Set by the CSV and JSON readers on a line that they could not read whole.
 RAW_TEXT = "_raw_text"
 MALFORMED_REASON = "_malformed_reason"
+#: Hold a row's reasons.
+ERRORS, WARNINGS = "_errors", "_warnings"
 
 
 @dataclass(frozen=True)

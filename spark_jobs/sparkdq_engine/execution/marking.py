@@ -12,11 +12,11 @@ from pyspark.sql import DataFrame
 
 from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
-from sparkdq_engine.checks.rows import RAW_TEXT
+from sparkdq_engine.checks.rows import ERRORS, RAW_TEXT, WARNINGS
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.execution.flagging import BITS, BITS_A_WORD, Flag, FlaggedRows, has_any, reason_column
 from sparkdq_engine.execution.planning import Plan
-from sparkdq_engine.execution.reasons import ERRORS, REASON, WARNINGS, holds_codes
+from sparkdq_engine.execution.reasons import REASON, holds_codes
 from sparkdq_engine.spark.dataset import INVALID, SIDE
 from sparkdq_engine.spark.frames import project
 
@@ -91,9 +91,8 @@ class MarkedRows:
         # One JSON literal is folded to a constant, however many rules there are.
         known = json.dumps([{"flag": index, **self._reason(self.rows.flags[index])} for index in indexes])
         every = f"from_json({sql.text(known)}, 'ARRAY<STRUCT<flag INT, {ddl}>>')"
-        is_set = (
-            f"(shiftright({BITS}[int(_sparkdq_it.flag DIV {BITS_A_WORD})], _sparkdq_it.flag % {BITS_A_WORD}) & 1) = 1"
-        )
+        word = f"element_at({BITS}, int(_sparkdq_it.flag DIV {BITS_A_WORD}) + 1)"
+        is_set = f"(shiftright({word}, _sparkdq_it.flag % {BITS_A_WORD}) & 1) = 1"
         fields = {name: f"_sparkdq_it.`{name}`" for name in REASON}
         fields |= {"run_time": sql.timestamp(self.run_time), "run_id": sql.text(self.run_id)}
         if varying := [index for index in indexes if self.rows.flags[index].reason_sql]:

@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, StringType, StructType
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.rows import ERRORS, WARNINGS
 from sparkdq_engine.spark.dataset import Dataset
 
-ERRORS, WARNINGS = "_errors", "_warnings"
 #: The fields of one reason, with their types.
 REASON = {
     "name": "STRING",

@@ -27,23 +27,21 @@ def deliveries(
         sink = suite.sinks[name]
         # Text goes to text as it came, unless the suite asks for it to be converted.
         as_text = sinks.stores_text(name) and not (sink.transformations or _has_notation(sink, suite.input))
-        match sink.role:
-            case "report":
-                return report_delivery(session.spark, result, sink)
-            case "valid":
-                return Delivery(
-                    marked.valid(sink.annotate, as_text=as_text), result.row_count - (result.invalid_rows or 0)
-                )
-            case "failed_rows":
-                planned = next(each for each in marked.plan.rules if each.rule.output_name == name)
-                rows = next(each.failed_count for each in result.validation_results if each.code == planned.rule.code)
-                assert planned.assessment.failed_rows
-                return Delivery(planned.assessment.failed_rows, rows)
+        if sink.role == "report":
+            return report_delivery(session.spark, result, sink)
+        if sink.role == "valid":
+            return Delivery(marked.valid(sink.annotate, as_text=as_text), result.row_count - (result.invalid_rows or 0))
+        # The other sinks get rejected rows, and replace only the partitions in which the run has valid ones.
         is_quarantine = sink.role == "invalid"
         valid = marked.valid(sink.annotate, as_text=as_text, raw_text=is_quarantine) if sink.partition_by else None
         if is_quarantine:
             return Delivery(marked.invalid(sink.annotate, sink.rules, as_text=as_text), flagging.kept_rows, valid)
-        return Delivery(marked.everything(sink.annotate, as_text=as_text), result.row_count, valid)
+        if sink.role == "output":
+            return Delivery(marked.everything(sink.annotate, as_text=as_text), result.row_count, valid)
+        planned = next(each for each in marked.plan.rules if each.rule.output_name == name)
+        rows = next(each.failed_count for each in result.validation_results if each.code == planned.rule.code)
+        assert planned.assessment.failed_rows
+        return Delivery(planned.assessment.failed_rows, rows, valid)
 
     return {name: delivery(name) for name in names}
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -24,10 +23,10 @@ Outcome = TypeVar("Outcome")
 #: While one query is planned on the driver, the others keep the executors busy.
 _QUERIES_AT_ONCE = 3
 
-# Several runs can share one SparkSession, so a setting is put back only when the last of them is done with it.
 _settings_lock = threading.Lock()
-_setting_users = Counter[tuple[int, str]]()
-_settings_before: dict[tuple[int, str], str | None] = {}
+#: For each SparkSession and setting: the user's own value, then those of the blocks that are open. Several runs can
+#: share a session in threads, and end in any order.
+_settings: dict[tuple[int, str], list[str | None]] = {}
 
 
 class Session:
@@ -63,24 +62,27 @@ class Session:
         """A session setting for the length of a block, for what Spark offers no option for."""
         conf, key = self.spark.conf, (id(self.spark), name)
         with _settings_lock:
-            if not _setting_users[key]:
-                _settings_before[key] = conf.get(name, None)
+            values = _settings.get(key) or [conf.get(name, None)]
             conf.set(name, value)
-            _setting_users[key] += 1
+            _settings[key] = [*values, value]
         try:
             yield
         finally:
             with _settings_lock:
-                _setting_users[key] -= 1
-                if not _setting_users[key]:
-                    before = _settings_before.pop(key)
-                    conf.unset(name) if before is None else conf.set(name, before)
+                users_own, *others = _settings.pop(key)
+                del others[max(place for place, each in enumerate(others) if each == value)]
+                if others:
+                    _settings[key] = [users_own, *others]
+                if (restored := others[-1] if others else users_own) is None:
+                    conf.unset(name)
+                else:
+                    conf.set(name, restored)
 
     @contextmanager
     def tuning(self, name: str, value: str) -> Iterator[None]:
         """A setting that changes only speed, and so gives way to the user's own."""
         with _settings_lock:
-            users_own = _settings_before.get((id(self.spark), name), self.spark.conf.get(name, None))
+            users_own, *_ = _settings.get((id(self.spark), name)) or [self.spark.conf.get(name, None)]
         with ExitStack() as stack:
             if users_own is None:
                 stack.enter_context(self.setting(name, value))

@@ -13,14 +13,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.checks.rows import ERRORS, WARNINGS
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.frames import col, project
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.sinks.encoding import EXACT_TIMES
 from sparkdq_engine.storage.transformations import columns_named, transformed
 from sparkdq_engine.suite import Sink
-
-_REASONS = ("_errors", "_warnings")
 
 
 def holds_only_rejects(sink: Sink) -> bool:
@@ -69,7 +68,7 @@ def not_yet_stored(rows: DataFrame, stored: DataFrame, sink: Sink) -> DataFrame:
     A table does not say which run wrote a row, but a row's reasons do. They are compared by their ``run_id`` alone,
     as their ``run_time`` differs from try to try.
     """
-    names, reasons = rows.columns, _REASONS if sink.annotate is True else ()
+    names, reasons = rows.columns, (ERRORS, WARNINGS) if sink.annotate is True else ()
     if not {name.lower() for name in names} <= {name.lower() for name in stored.columns}:
         return rows
     nearby = within(stored, rows.select(*map(col, columns_named(rows, sink.partition_by))).distinct())
