@@ -389,6 +389,13 @@ PATHS_AND_NUMBERS = [
         invalid=1,
     ),
     Case(
+        "an array of only nulls",
+        "counts array<int>",
+        [[[None, None]], [[None]]],
+        [(rule("not_null", "counts[*]"), TWO), (rule("range", "counts[*]", min=1), PASS)],
+        invalid=2,
+    ),
+    Case(
         "numbers of different types are compared with every digit",
         "fine decimal(38,18), coarse decimal(38,0), big bigint, rough double, small int, single float",
         [

@@ -67,7 +67,6 @@ class Run:
         except BaseException:
             self.close()
             raise
-        self._session.trim()
         self.validation_results: list[ValidationResult] = self._evaluation.results
         self.row_count: int = self._evaluation.row_count
 
@@ -79,6 +78,7 @@ class Run:
             strategy = choose_strategy(facts)
             measurements = measure(session, plan, strategy)
             flagging = flag_rows(session, plan, strategy, measurements)
+        session.trim()
         self._files.confirm()
         results = judge(plan, flagging.measured, flagging.invalid_rows)
         marked = MarkedRows(plan, flagging.rows, self.run_id, self._started)

@@ -18,7 +18,7 @@ Arguments = dict[str, Any]
 #: Checks the arguments as a whole, and may fill some in. Raises ``ValueError``.
 Review = Callable[[Arguments], None]
 #: ``each``: one bad row breaks the rule, so it takes a tolerance. ``some``: it flags rows. ``none``: it flags none.
-Blame = Literal["each", "some", "none"]
+FlagsRows = Literal["each", "some", "none"]
 _SUBJECTS = ("column", "column1", "column2")
 
 
@@ -58,7 +58,7 @@ class Check:
     name: str
     function: Callable[..., Any]
     level: Literal["type", "row", "dataset"]
-    blames: Blame
+    flags_rows: FlagsRows
     reviews: tuple[Review, ...] = ()
     #: Arguments that follow the columns in the default code.
     coded: tuple[str, ...] = ()
@@ -114,20 +114,22 @@ def _registrar(table: dict[str, Check], names: tuple[str, ...] = (), **traits: A
 
 def rule_type(
     *names: str,
-    blames: Blame,
+    flags_rows: FlagsRows,
     reviews: tuple[Review, ...] = (),
     coded: tuple[str, ...] = (),
     finish: Callable[..., Assessment] | None = None,
 ) -> Callable[[Function], Function]:
-    return _registrar(RULE_TYPES, names, level="type", blames=blames, reviews=reviews, coded=coded, finish=finish)
+    return _registrar(
+        RULE_TYPES, names, level="type", flags_rows=flags_rows, reviews=reviews, coded=coded, finish=finish
+    )
 
 
 def row_function(*reviews: Review) -> Callable[[Function], Function]:
-    return _registrar(FUNCTIONS, level="row", blames="each", reviews=reviews)
+    return _registrar(FUNCTIONS, level="row", flags_rows="each", reviews=reviews)
 
 
-def dataset_function(*reviews: Review, blames: Blame = "some") -> Callable[[Function], Function]:
-    return _registrar(FUNCTIONS, level="dataset", blames=blames, reviews=reviews)
+def dataset_function(*reviews: Review, flags_rows: FlagsRows = "some") -> Callable[[Function], Function]:
+    return _registrar(FUNCTIONS, level="dataset", flags_rows=flags_rows, reviews=reviews)
 
 
 def at_least_one(*names: str) -> Review:

@@ -13,6 +13,7 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.sql import Loop, Term
 from sparkdq_engine.errors import RuleError
 from sparkdq_engine.spark.dataset import ColumnNote, Dataset
+from sparkdq_engine.spark.frames import for_lambda
 
 _PART = r"(`(?:[^`]|``)+`|[^.`]+?)((?:\[\*\])*)(?=\.|\Z)"
 _PATH = re.compile(rf"{_PART}(?:\.{_PART})*")
@@ -68,7 +69,7 @@ class Columns:
         is_map = isinstance(container, MapType)
         data_type = container.valueType if isinstance(container, MapType) else container.elementType
         # Like a null struct, a null array gives a null value. An empty one gives none.
-        array = f"coalesce({f'map_values({term})' if is_map else term}, array(NULL))"
+        array = for_lambda(f"coalesce({f'map_values({term})' if is_map else term}, array(NULL))", data_type)
         loop = self._loops.setdefault(array, Loop(f"_sparkdq_element{len(self._loops)}", array))
         return Term(loop.element, data_type.simpleString(), loops=(*term.loops, loop)), data_type
 

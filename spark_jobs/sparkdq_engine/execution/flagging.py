@@ -174,7 +174,7 @@ def _flag(planned: PlannedRule, measured: Measured) -> Flag | None:
     rule, assessment, verdict = planned.rule, planned.assessment, verdict_of(planned, measured)
     if isinstance(verdict, RuleError):
         # No row is known to have passed this rule.
-        return Flag(rule, "true", f"cannot be evaluated: {verdict}") if rule.blames != "none" else None
+        return Flag(rule, "true", f"cannot be evaluated: {verdict}") if rule.flags_rows != "none" else None
     offenders = assessment.offenders
     if offenders is None or (offenders.only_if_broken and isinstance(verdict, Verdict) and verdict.severity == "pass"):
         return None

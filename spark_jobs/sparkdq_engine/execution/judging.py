@@ -67,7 +67,7 @@ def _result(plan: Plan, planned: PlannedRule, measured: Measured, invalid_rows: 
         severity: Severity = "warn" if rule.warns else "fail"
         return replace(result, severity=severity, error=error, message=f"cannot be evaluated: {error}")
     in_scope = measured[planned.in_scope]
-    if verdict.severity == "fail" and rule.blames == "each":
+    if verdict.severity == "fail" and rule.flags_rows == "each":
         if rule.tolerance:
             verdict = _tolerated(verdict, rule.tolerance, verdict.failed_count, in_scope)
         elif plan.suite.tolerance and invalid_rows is not None and not rule.warns:

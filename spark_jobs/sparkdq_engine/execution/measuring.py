@@ -37,8 +37,11 @@ class Measurements:
 
 
 def measure(session: Session, plan: Plan, strategy: Strategy) -> Measurements:
-    _cache_sources(session, plan, strategy)
     wanted = plan.measurements(with_flag_counts=not strategy.counts_from_flags)
+    # The engine's own tests never reach a file's reader as filters, but those in users' queries and code do.
+    if any(planned.queries for planned in plan.rules) or any(isinstance(each, Call) for each in wanted):
+        session.stop_skipping_by_statistics()
+    _cache_sources(session, plan, strategy)
     key_needs = {each.key: wanted[each].only(Expression) for each in wanted if isinstance(each, Distinct | Repeats)}
     for key, needs in key_needs.items():
         for preliminary in keys.preliminaries(key):

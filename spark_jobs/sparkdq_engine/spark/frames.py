@@ -10,6 +10,7 @@ from typing import Any
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, DataType, MapType, StringType, StructType
 
 from sparkdq_engine.checks import sql
 
@@ -29,6 +30,13 @@ def project(frame: DataFrame, columns: Mapping[str, str]) -> DataFrame:
 def aggregate(frame: DataFrame, keys: Sequence[str], aggregates: Mapping[str, str]) -> DataFrame:
     """:param aggregates: SQL by names of the engine's own."""
     return frame.groupBy(*keys).agg(*(F.expr(f"{value} AS {name}") for name, value in aggregates.items()))
+
+
+def for_lambda(array: str, element: DataType) -> str:
+    """Spark 4.3 fetches a lambda's argument even if it is null, which crashes on a Parquet column of only nulls.
+    So plain elements are copied first."""
+    is_safe = isinstance(element, StringType | StructType | ArrayType | MapType)
+    return array if is_safe else f"flatten(array({array}))"
 
 
 def resolves(use: Callable[[DataFrame], DataFrame], frame: DataFrame) -> bool:

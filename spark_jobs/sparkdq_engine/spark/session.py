@@ -92,6 +92,11 @@ class Session:
         """Spark derives a constraint for every combination of renamed columns, which never ends on a wide table."""
         return self.tuning("spark.sql.constraintPropagation.enabled", "false")
 
+    def stop_skipping_by_statistics(self) -> None:
+        """Until ``trim``. With wrong statistics, a filter such as ``IS NULL`` skips the very rows that it is after."""
+        for format in ("parquet", "orc"):
+            self._for_speed.enter_context(self.tuning(f"spark.sql.{format}.filterPushdown", "false"))
+
     def cache(self, frame: DataFrame, *, essential: bool = False) -> None:
         """Keeps the rows of an ``own_plan`` frame from their first reading on, for frames built on it earlier too.
 

@@ -29,8 +29,7 @@ from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.checks.types import always_fits
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.failures import OWN_WORDS
-from sparkdq_engine.spark.frames import col, project
-from sparkdq_engine.storage.leaves import for_lambda
+from sparkdq_engine.spark.frames import col, for_lambda, project
 from sparkdq_engine.storage.notation import Notation, local_time
 
 _NO_MISFIT = "CAST(NULL AS STRING)"

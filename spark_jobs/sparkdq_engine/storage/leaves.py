@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from pyspark.sql.types import ArrayType, DataType, MapType, StringType, StructField, StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
 from sparkdq_engine.checks import sql
+from sparkdq_engine.spark.frames import for_lambda
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,6 @@ class Leaf:
         for array in reversed(self.arrays):
             count = f"coalesce(aggregate({array}, 0, (n, it) -> n + {count}), 0)"
         return count
-
-
-def for_lambda(array: str, element: DataType) -> str:
-    """Spark 4.3 fetches a lambda's argument even if it is null, which crashes on a Parquet column of only nulls.
-    So plain elements are copied first."""
-    is_safe = isinstance(element, StringType | StructType | ArrayType | MapType)
-    return array if is_safe else f"flatten(array({array}))"
 
 
 def leaves(kind: DataType, value: str, arrays: tuple[str, ...] = ()) -> Iterator[Leaf]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sparkdq_engine.checks.assessment import Assessment
-from sparkdq_engine.checks.registry import Blame
+from sparkdq_engine.checks.registry import FlagsRows
 from sparkdq_engine.checks.rows import Drift, Rows
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.secrets import Secrets
@@ -101,7 +101,7 @@ class Rule:
     kind: str
     code: str
     assess: Callable[[Rows], Assessment]
-    blames: Blame
+    flags_rows: FlagsRows
     name: str = ""
     columns: tuple[str, ...] = ()
     #: In check form, a column may also be an expression.
@@ -118,7 +118,7 @@ class Rule:
 
     @property
     def splits_rows(self) -> bool:
-        return self.blames != "none" and not self.warns
+        return self.flags_rows != "none" and not self.warns
 
     @property
     def output_name(self) -> str:

@@ -54,7 +54,7 @@ def argument_types(check: Check) -> dict[str, ArgumentType]:
 
 def implicit_malformed_rows() -> Rule:
     check = RULE_TYPES[MALFORMED_ROWS]
-    return Rule(check.name, check.name, partial(check.assess, arguments={}), check.blames, implicit=True)
+    return Rule(check.name, check.name, partial(check.assess, arguments={}), check.flags_rows, implicit=True)
 
 
 @dataclass
@@ -107,7 +107,7 @@ class RuleReader:
             rule = self._users_function(raw_rule) if raw_rule.check_form else self._validator(raw_rule)
         if rule is None:
             return None
-        if "tolerance" in common and rule.blames != "each":
+        if "tolerance" in common and rule.flags_rows != "each":
             problem = f"is only for rules that one bad row breaks, which {rule.kind} is not"
             self.reader.refuse(raw_rule.location.at("tolerance", raw_rule.common), problem)
         if rule.kind == MALFORMED_ROWS and ("filter" in common or common.get("criticality") == "warn"):
@@ -156,7 +156,7 @@ class RuleReader:
             kind=check.name,
             code=f"{check.name}({','.join(details)})" if details else check.name,
             assess=partial(check.assess, arguments=arguments),
-            blames=check.blames,
+            flags_rows=check.flags_rows,
             name=arguments.get("name", ""),
             columns=columns,
             filters=() if row_filter is None else (row_filter,),

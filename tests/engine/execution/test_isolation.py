@@ -71,3 +71,13 @@ def test_a_parquet_file_with_a_zeroed_body_crashes_the_run(spark, tmp_path, rule
     (tmp_path / "in.parquet").write_bytes(content[:1_000_000] + bytes(3_000_000) + content[4_000_000:])
     with pytest.raises(SparkDQError, match="crashed"):
         run_suite([rule | {"column": "id"}], spark, input=str(tmp_path / "in.parquet"))
+
+
+@pytest.mark.compat
+def test_a_few_damaged_bytes_in_a_parquet_page_crash_the_run(spark, tmp_path):
+    rows = spark.range(0, 10_000, 1, 1).selectExpr("abs(xxhash64(id)) AS id")
+    rows.write.parquet(str(tmp_path / "whole"), compression="none")
+    content = next((tmp_path / "whole").glob("*.parquet")).read_bytes()
+    (tmp_path / "in.parquet").write_bytes(content[:40_000] + bytes(64) + content[40_064:])
+    with pytest.raises(SparkDQError, match="crashed"):
+        run_suite([{"type": "range", "column": "id", "min": 0}], spark, input=str(tmp_path / "in.parquet"))

@@ -1,6 +1,8 @@
 """Helpers for the tests of sources."""
 
-import pytest
+from importlib import import_module
+
+import pyarrow as pa
 
 from sparkdq_engine.spark.frames import col
 from sparkdq_engine.spark.session import Session
@@ -21,14 +23,10 @@ def read(spark, **keys):
         return dict(frame.dtypes), sorted(map(tuple, frame.collect()), key=str)
 
 
-def arrow():
-    return pytest.importorskip("pyarrow")
-
-
 def write(path, content=None, **columns):
     """Text, or columns that pyarrow writes as the file's extension says."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if content is not None:
         path.write_text(content)
     else:
-        pytest.importorskip(f"pyarrow{path.suffix}").write_table(arrow().table(columns), str(path))
+        import_module(f"pyarrow{path.suffix}").write_table(pa.table(columns), str(path))

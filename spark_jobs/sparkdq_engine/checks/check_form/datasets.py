@@ -26,7 +26,7 @@ def _paired(arguments: Arguments) -> None:
 _REFERENCE_REVIEWS = (exactly_one("ref_df_name", "ref_table"), _paired)
 
 
-@dataset_function(blames="each")
+@dataset_function(flags_rows="each")
 def is_unique(rows: Rows, /, columns: Columns, nulls_distinct: bool = True) -> Assessment:
     """The columns together are a unique key. With `nulls_distinct`, a key that holds a null is never a duplicate."""
     return predicates.unique_key(rows, columns, skip_nulls=nulls_distinct)
@@ -39,7 +39,7 @@ def _keys(keys: list[Term], reference: Rows, ref_columns: Columns) -> tuple[list
     return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
 
 
-@dataset_function(*_REFERENCE_REVIEWS, blames="each")
+@dataset_function(*_REFERENCE_REVIEWS, flags_rows="each")
 def foreign_key(
     rows: Rows,
     /,

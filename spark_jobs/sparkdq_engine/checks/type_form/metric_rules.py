@@ -23,7 +23,7 @@ from sparkdq_engine.checks.arguments import (
 from sparkdq_engine.checks.comparisons import between, is_in
 from sparkdq_engine.checks.limits import ordered, range_text, shown
 from sparkdq_engine.checks.metrics import Metric
-from sparkdq_engine.checks.registry import Arguments, Blame, Function, Review, rule_type
+from sparkdq_engine.checks.registry import Arguments, FlagsRows, Function, Review, rule_type
 from sparkdq_engine.checks.rows import Rows
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.checks.thresholds import Threshold
@@ -32,7 +32,7 @@ from sparkdq_engine.checks.type_form.grading import against_thresholds, review_t
 
 def metric_rule(
     *names: str,
-    blames: Blame = "none",
+    flags_rows: FlagsRows = "none",
     reviews: tuple[Review, ...] = (),
     durations: bool = False,
     dates: bool = False,
@@ -45,7 +45,7 @@ def metric_rule(
                 raise ValueError(f"{threshold.text!r}: a date is only for min and max")
 
     reviews = (*reviews, review_thresholds, review_units)
-    return rule_type(*names, blames=blames, reviews=reviews, finish=against_thresholds)
+    return rule_type(*names, flags_rows=flags_rows, reviews=reviews, finish=against_thresholds)
 
 
 def with_percent(adjective: str, **traits: Any) -> Callable[[Function], Function]:
@@ -98,7 +98,7 @@ def _missing(term: Term, missing_values: MaybeItems | None) -> str:
     return sql.any_of([predicates.is_null(term), is_in(term, missing_values) if missing_values else "false"])
 
 
-@with_percent("missing", blames="some")
+@with_percent("missing", flags_rows="some")
 def missing_count(rows: Rows, /, columns: Columns, missing_values: MaybeItems | None = None) -> Metric:
     """The rows in which a column is null or one of `missing_values`. They are invalid even when the threshold holds."""
     missing = rows.any_value(columns, lambda term: _missing(term, missing_values))
@@ -117,7 +117,7 @@ _VALIDITY_REVIEWS = (
 )
 
 
-@with_percent("invalid", blames="some", reviews=_VALIDITY_REVIEWS)
+@with_percent("invalid", flags_rows="some", reviews=_VALIDITY_REVIEWS)
 def invalid_count(
     rows: Rows,
     /,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 VIEW = "_validation_df"
 
 
-@rule_type("sql", blames="none", reviews=(exactly_one("query", "failed_rows"),))
+@rule_type("sql", flags_rows="none", reviews=(exactly_one("query", "failed_rows"),))
 def sql_rule(
     rows: Rows, /, query: Query | None = None, failed_rows: Query | None = None, error_message: str | None = None
 ) -> Assessment:
@@ -56,7 +56,7 @@ def _no_rows(result: DataFrame, error_message: str | None) -> Assessment:
     return Assessment("must give no rows", (size,), judge, failed_rows=result)
 
 
-@rule_type(blames="none", reviews=(at_least_one("required_columns", "forbidden_columns", "column_types"),))
+@rule_type(flags_rows="none", reviews=(at_least_one("required_columns", "forbidden_columns", "column_types"),))
 def schema(
     rows: Rows,
     /,

@@ -25,6 +25,8 @@ from sparkdq_engine.suite import Source
 _MERGED = {"mergeSchema": "true"}
 #: With wrong statistics in a footer, a filter such as ``IS NULL`` would skip the very rows that it is after.
 _NO_SKIPPING = {f"parquet.filter.{kind}.enabled": "false" for kind in ("stats", "columnindex", "dictionary", "bloom")}
+#: Otherwise damaged bytes in a page can be decoded as other values.
+_CHECKSUMS = {"parquet.page.verify-checksum.enabled": "true"}
 #: Hive writes an ORC bucket without rows as a file without bytes.
 _HIVE_BUCKET = r"\d{6}_\d+(_copy_\d+)?"
 _CANNOT_MERGE = re.compile(r"CANNOT_MERGE_SCHEMAS|Failed (to merge|merging)")
@@ -32,7 +34,7 @@ _NANOSECONDS = re.compile(r"TIMESTAMP\(NANOS,(true|false)\)")
 
 
 def read_parquet(source: Source, session: Session) -> Dataset:
-    files = Files(source, session, _MERGED | _NO_SKIPPING, may_be_empty="")
+    files = Files(source, session, _MERGED | _NO_SKIPPING | _CHECKSUMS, may_be_empty="")
     if (whole := _merged(files)) is not None and not _has_unreadable_decimals(files, whole):
         return files.dataset([files.part(whole)])
     groups = files.groups(lambda file: str(_parquet_schema(files, file).toString()))

@@ -3,11 +3,12 @@
 from datetime import date
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
-from sparkdq_engine import SparkDQError, run_suite
+from sparkdq_engine import SparkDQError, run_suite, validate
 from tests.engine.frames import configured
-from tests.engine.storage.reading import arrow, read, write
+from tests.engine.storage.reading import read, write
 
 BOTH = pytest.mark.parametrize("format", ["parquet", "orc"])
 NANOS = 1_700_000_000_123_456_000
@@ -96,7 +97,6 @@ def test_declared_columns_come_first_and_the_others_are_kept(spark, tmp_path):
 @BOTH
 @pytest.mark.compat
 def test_nanoseconds_are_never_cut(spark, tmp_path, format):
-    pa = arrow()
     zoned = pa.timestamp("ns", "UTC" if format == "parquet" else None)
 
     def times(name, nanos):
@@ -119,7 +119,7 @@ def test_a_summary_file_is_not_counted(spark, tmp_path):
     import pyarrow.parquet as pq
 
     footers = []
-    table = arrow().table({"id": range(6_000), "padding": [f"{n:0800d}" for n in range(6_000)]})
+    table = pa.table({"id": range(6_000), "padding": [f"{n:0800d}" for n in range(6_000)]})
     pq.write_table(table, tmp_path / "a.parquet", compression="none", metadata_collector=footers)
     footers[0].set_file_path("a.parquet")
     pq.write_metadata(table.schema, tmp_path / "_metadata", metadata_collector=footers)
@@ -142,6 +142,9 @@ def test_a_footer_that_denies_its_nulls_hides_none(spark, tmp_path):
     rules = [{"type": "not_null", "column": "n"}, {"type": "sql", "failed_rows": query}]
     result = run_suite(rules, spark, input=str(file), on_failure="warn")
     assert [each.failed_count for each in result.validation_results] == [6_000, 6_000]
+    own_frame = validate(spark.read.parquet(str(file)), rules)
+    assert [each.failed_count for each in own_frame.validation_results] == [6_000, 6_000]
+    assert spark.conf.get("spark.sql.parquet.filterPushdown", None) is None
     run_suite(rules[:1], spark, input=str(file), on_failure="warn", invalid=str(tmp_path / "bad"))
     assert spark.read.parquet(str(tmp_path / "bad")).count() == 6_000
 

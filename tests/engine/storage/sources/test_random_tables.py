@@ -5,12 +5,12 @@ from datetime import date, datetime, timezone
 from decimal import Decimal
 from urllib.parse import quote
 
+import pyarrow as pa
+import pyarrow.dataset as pa_dataset
 import pytest
 
 from sparkdq_engine import SparkDQError, run_suite
 from tests.engine.storage.reading import write
-
-pa, pa_dataset = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.dataset")
 
 NAMES = [
     "${env:HOME}",
