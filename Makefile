@@ -10,7 +10,7 @@ demo: java .venv/.ready
 
 test: java services lint .venv-compat/.ready .venv-sail/.ready
 	.venv/bin/pytest --numprocesses 2 --dist loadfile
-	.venv-compat/bin/pytest -m compat --ignore tests/pages
+	.venv-compat/bin/pytest -m compat --ignore tests/engine/reporting
 
 quick: java lint
 	.venv/bin/pytest -m "not slow"

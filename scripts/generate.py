@@ -12,7 +12,7 @@ from sparkdq_engine.checks.values import exact_text
 from sparkdq_engine.suite.json_schema import schema_text
 
 ROOT = Path(__file__).parent.parent
-_FLAGS_ROWS = {"each": "yes; takes `tolerance`", "some": "yes", "none": "no"}
+_FLAGS = {"each": "yes; takes `tolerance`", "some": "yes", "none": "no"}
 _METRIC_KEYS = parameters_of(against_thresholds)
 
 
@@ -33,7 +33,7 @@ def _shared(check: Check) -> Iterable[str]:
 
 def _table(checks: Iterable[Check]) -> str:
     rows = [
-        f"| `{each.name}` | {each.summary} | {_arguments(each.parameters, _shared(each))} | {_FLAGS_ROWS[each.flags_rows]} |"
+        f"| `{each.name}` | {each.summary} | {_arguments(each.parameters, _shared(each))} | {_FLAGS[each.flags_rows]} |"
         for each in sorted(checks, key=lambda each: each.name)
     ]
     return "\n".join(["| Name | Meaning | Arguments | Flags rows |", "|---|---|---|---|", *rows])

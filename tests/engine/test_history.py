@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sparkdq_engine.checks.rows import Drift
 from sparkdq_engine.history import StoredRun, batches_for_drift, earlier_runs, in_order, last_metrics
-from tests.pages.runs import START, rows_of, rule, run
+from tests.engine.reporting.runs import START, rows_of, rule, run
 
 
 def measured(day, code="a", metric=None, *others, **fields):

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.formats import read_instant, read_number
+from sparkdq_engine.checks.numbers import as_numbers, comparable, mismatch, number_literal, overflow_together, widened
 from sparkdq_engine.checks.sql import INTEGER_BITS, Term
 from sparkdq_engine.errors import RuleError
 
@@ -29,9 +30,6 @@ OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "!=": operator.ne,
 }
 _SUFFIXES = {"tinyint": "Y", "smallint": "S", "int": "", "bigint": "L"}
-WIDE_DECIMAL = "decimal(38,18)"
-#: A double holds every number of this many digits.
-_DOUBLE_DIGITS = 15
 
 
 def compare(term: Term, op: str, other: Operand) -> str:
@@ -49,7 +47,7 @@ def compare(term: Term, op: str, other: Operand) -> str:
         return f"{sql.as_text(term)} {op} {sql.text(other)}"
     if (bound := values.point(other)) is not None:
         return compare(term, op, bound)
-    return f"{sql.as_text(term)} {op} {sql.text(other)}" if op in ("=", "!=") else _mismatch(term, "text")
+    return f"{sql.as_text(term)} {op} {sql.text(other)}" if op in ("=", "!=") else mismatch(term, "text")
 
 
 def between(term: Term, low: Operand | None, high: Operand | None) -> str:
@@ -74,7 +72,7 @@ def close_to(term: Term, other: Term, absolute: Fraction | None, relative: Fract
 
     def close(left: Term, right: Term) -> str:
         gap = f"abs({widened(left)} - {widened(right)})"
-        tests = [" = ".join(map(str, _comparable(left, right)))]
+        tests = [" = ".join(map(str, comparable(left, right)))]
         if absolute:
             tests.append(f"{gap} <= {number_literal(absolute)}")
         if relative:
@@ -85,15 +83,13 @@ def close_to(term: Term, other: Term, absolute: Fraction | None, relative: Fract
         return sql.any_of(tests)
 
     def in_one_type(left: Term, right: Term) -> str:
-        if not _overflow_together(left, right):
+        if not overflow_together(left, right):
             return close(left, right)
         coarse, fine = sorted((left, right), key=lambda side: side.digits[1])
         narrowed = Term(f"try_cast({coarse} AS {fine.type})", fine.type)
         return f"IF({narrowed} IS NULL, {close(coarse, fine)}, {close(narrowed, fine)})"
 
-    return _unless_unreadable(
-        [term, other], sql.all_of([_as_numbers(term, other, in_one_type), *_not_nan(term, other)])
-    )
+    return _unless_unreadable([term, other], sql.all_of([as_numbers(term, other, in_one_type), *_not_nan(term, other)]))
 
 
 def is_in(term: Term, items: Sequence[object], case_sensitive: bool = True) -> str:
@@ -112,7 +108,7 @@ def is_in(term: Term, items: Sequence[object], case_sensitive: bool = True) -> s
 def joinable(left: Term, right: Term) -> tuple[Term, Term]:
     """Two values in a form whose equality is exact, and neither throws nor depends on ANSI mode."""
     if left.is_number and right.is_number:
-        return _comparable(replace(left, file_text=None), replace(right, file_text=None))
+        return comparable(replace(left, file_text=None), replace(right, file_text=None))
     if left.family == right.family or (left.is_instant and right.is_instant):
         return sql.groupable(left), sql.groupable(right)
     return sql.as_text(left), sql.as_text(right)
@@ -130,124 +126,12 @@ def _is_spelt_number(term: Term) -> bool:
     return term.file_text is not None and term.base_type == "decimal"
 
 
-def _overflow_together(left: Term, right: Term) -> bool:
-    """Whether no decimal type holds both, so that Spark would round the one with more places."""
-    if not left.family == right.family == "exact":
-        return False
-    (precision, scale), (other_precision, other_scale) = left.digits, right.digits
-    return max(precision - scale, other_precision - other_scale) + max(scale, other_scale) > 38
-
-
-def _comparable(left: Term, right: Term) -> tuple[Term, Term]:
-    """Two numbers in a form that Spark orders and joins without rounding either.
-
-    Where their common type would round, each becomes a struct, which Spark compares field by field.
-    """
-
-    def struct(term: Term, *fields: object) -> Term:
-        named = ", ".join(f"{value} AS f{index}" for index, value in enumerate(fields))
-        return Term(sql.only_if(f"{term} IS NOT NULL", f"struct({named})"), "struct", term.name)
-
-    def beside_finer(term: Term, fine: Term, coarse: Term) -> Term:
-        # What overflows the finer type lies beyond all of its values.
-        narrowed = f"try_cast({term} AS {fine.type})"
-        beyond = (
-            f"CAST(IF({narrowed} IS NULL, {term}, 0) AS {coarse.type})"
-            if term is coarse
-            else f"CAST(0 AS {coarse.type})"
-        )
-        return struct(term, beyond, narrowed)
-
-    def beside_float(term: Term, exact: Term) -> Term:
-        # Rounding to a double keeps order, so only a tie needs the digits.
-        digits = "decimal(20,0)" if exact.type in INTEGER_BITS else exact.type
-        if term is exact:
-            return struct(term, f"CAST({term} AS DOUBLE)", f"CAST({term} AS {digits})")
-        rough = as_double(term)
-        is_long = f"abs({rough}) >= {2**53}D AND {rough} >= -{2**63}D AND {rough} < {2**63}D"
-        return struct(
-            term, rough, f"IF({is_long}, try_cast(CAST({rough} AS BIGINT) AS {digits}), try_cast({rough} AS {digits}))"
-        )
-
-    if _overflow_together(left, right):
-        coarse, fine = sorted((left, right), key=lambda side: side.digits[1])
-        return beside_finer(left, fine, coarse), beside_finer(right, fine, coarse)
-    if left.family == right.family:
-        return left, right
-    exact = left if left.family == "exact" else right
-    if exact.digits[0] <= _DOUBLE_DIGITS:
-        return as_double(left), as_double(right)
-    return beside_float(left, exact), beside_float(right, exact)
-
-
-def as_double(term: Term) -> Term:
-    if term.family == "text":
-        return Term(read_number(term, "DOUBLE"), "double", term.name)
-    # A plain cast would turn the float 0.3 into 0.30000001192092896. From 2^24 on, floats are whole numbers.
-    spelt = f"IF(abs({term}) < {2**24}, CAST(CAST({term} AS STRING) AS DOUBLE), {term})"
-    return Term(spelt if term.type == "float" else f"CAST({term} AS DOUBLE)", "double", term.name)
-
-
-def _as_numbers(term: Term, other: Term, test: Callable[[Term, Term], str]) -> str:
-    """A test of two numbers. Text is read as a decimal, and as a double where no decimal holds it."""
-    sides = term, other
-    exactly = test(as_number(term), as_number(other))
-    if not (unfit := [beyond_decimal(side) for side in sides if side.family == "text"]):
-        return exactly
-    return f"IF({sql.any_of(unfit)}, {test(as_double(term), as_double(other))}, {exactly})"
-
-
-def beyond_decimal(text: Term) -> str:
-    """Whether the text is a number that ``WIDE_DECIMAL`` cannot hold unchanged."""
-    places = f"length(regexp_extract({text}, {sql.text('[.]([0-9]*[1-9])')}, 1))"
-    exponent = f"coalesce(try_cast(regexp_extract({text}, {sql.text('[eE]([+-]?[0-9]+)')}, 1) AS INT), 0)"
-    unfit = f"({places} - {exponent} > 18 OR try_cast({text} AS {WIDE_DECIMAL}) IS NULL)"
-    is_short = f"length({text}) <= 18 AND NOT {text} ILIKE '%e%'"
-    return f"IF({is_short}, false, {as_double(text)} IS NOT NULL AND {unfit})"
-
-
-def as_number(term: Term, *, or_stop: bool = False) -> Term:
-    """Text that is no number gives null.
-
-    :param or_stop: a number that is ``beyond_decimal`` makes the rule fail with an error, where it would be rounded.
-    """
-    if term.is_number:
-        return term
-    if term.family != "text" and term.type != "void":
-        return Term(_mismatch(term, "a number"), "")
-    if term.ambiguity:
-        raise RuleError(term.ambiguity)
-    text = sql.as_text(term)
-    number = read_number(text, WIDE_DECIMAL)
-    if or_stop:
-        number = f"IF({beyond_decimal(text)}, raise_error({sql.text(sql.OWN_WORDS + too_many_digits(term))}), {number})"
-    return Term(number, WIDE_DECIMAL, term.name)
-
-
-def too_many_digits(term: Term) -> str:
-    problem = "has a number with over 20 digits before the point or over 18 after it"
-    return f"{term.name or 'the text'} {problem}; declare it as DOUBLE, or cast it"
-
-
 def as_instant(term: Term) -> Term:
     if term.is_instant:
         return term
     if term.family == "text" or term.type == "void":
         return Term(read_instant(sql.as_text(term)), "timestamp", term.name)
-    return Term(_mismatch(term, "a date or timestamp"), "")
-
-
-def widened(term: Term) -> str:
-    """A number in a type whose sums and products do not wrap around."""
-    return f"CAST({term} AS DECIMAL(20,0))" if term.type in INTEGER_BITS else term.sql
-
-
-def number_literal(value: Fraction) -> str:
-    return f"({values.exact_text(round(value, 18))}BD)"
-
-
-def _mismatch(term: Term, wanted: str) -> str:
-    raise RuleError(f"{term.name or 'the value'} is {term.type}, which cannot be taken as {wanted}")
+    return Term(mismatch(term, "a date or timestamp"), "")
 
 
 def _as_boolean(term: Term) -> str:
@@ -272,7 +156,7 @@ def _with_number(term: Term, op: str, bound: Fraction) -> str:
         guards = [] if op in ("<", "<=", "=") else _not_nan(term)
         return sql.all_of([f"{term} {op} {_float_literal(term.type, bound)}", *guards])
     if term.family != "text":
-        return _mismatch(term, "a number")
+        return mismatch(term, "a number")
     if term.ambiguity:
         raise RuleError(term.ambiguity)
     # Rounding to a double keeps order, so only a tie needs the digits.
@@ -334,10 +218,10 @@ def _with_term(term: Term, op: str, other: Term) -> str:
     def numerically(left: Term, right: Term) -> str:
         if {left.type, right.type} == {"float", "double"}:
             left, right = (Term(f"CAST({side} AS FLOAT)", "float") for side in (left, right))
-        return f" {op} ".join(map(str, _comparable(left, right)))
+        return f" {op} ".join(map(str, comparable(left, right)))
 
     if term.is_number or other.is_number:
-        predicate = _as_numbers(term, other, numerically)
+        predicate = as_numbers(term, other, numerically)
     elif term.is_instant or other.is_instant:
         predicate = f"{as_instant(term)} {op} {as_instant(other)}"
     else:
@@ -364,7 +248,7 @@ def _lossless(term: Term, item: Any) -> str | None:
     if term.family == "float" and spelled.lower() in ("nan", "infinity", "-infinity"):
         return f"CAST('{spelled.replace('nan', 'NaN')}' AS {term.type})"
     if not term.is_number:
-        return None if term.type == "void" else _mismatch(term, "a list item")
+        return None if term.type == "void" else mismatch(term, "a list item")
     if (amount := values.number(item)) is None:
         return None
     return _float_literal(term.type, amount) if term.family == "float" else _exact_literal(term, amount)

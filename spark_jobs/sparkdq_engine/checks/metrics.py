@@ -9,7 +9,7 @@ from datetime import datetime
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from sparkdq_engine.checks import comparisons, sql, values
+from sparkdq_engine.checks import comparisons, numbers, sql, values
 from sparkdq_engine.checks.assessment import (
     Aggregate,
     Count,
@@ -20,7 +20,7 @@ from sparkdq_engine.checks.assessment import (
     Measurement,
     Offenders,
 )
-from sparkdq_engine.checks.comparisons import number_literal, widened
+from sparkdq_engine.checks.numbers import number_literal, widened
 from sparkdq_engine.checks.rows import Rows, key_names
 from sparkdq_engine.checks.sql import INTEGER_BITS, Term
 from sparkdq_engine.checks.thresholds import Threshold
@@ -198,7 +198,7 @@ def _over_instants(rows: Rows, term: Term, build: Callable[[Term], Metric]) -> M
 
 def _over_decimals(rows: Rows, term: Term, build: Callable[[Term], Metric]) -> Metric:
     """Text is read as decimals, and a number that they cannot hold is the rule's error."""
-    typed = comparisons.as_number(term, or_stop=True)
+    typed = numbers.as_number(term, or_stop=True)
     return build(term) if typed is term else _unless_unreadable(rows, term, typed, build(typed))
 
 
@@ -206,20 +206,20 @@ def _over_numbers(rows: Rows, term: Term, build: Callable[[Term], Metric]) -> Me
     """Text is read as decimals. If it has numbers such as ``1e-20``, and none too long for that, as doubles."""
     if term.family != "text":
         return _over_decimals(rows, term, build)
-    double = comparisons.as_double(term)
-    exact, rough = build(comparisons.as_number(term)), build(double)
+    double = numbers.as_double(term)
+    exact, rough = build(numbers.as_number(term)), build(double)
     digits = f"btrim(regexp_replace({term}, {sql.text('[eE].*|[^0-9]')}, ''), '0')"
     overflows = f"abs({double}) = double('Infinity') OR ({double} = 0 AND {digits} != '')"
-    beyond_decimal = Count(rows.within(comparisons.beyond_decimal(term)))
+    beyond_decimal = Count(rows.within(numbers.beyond_decimal(term)))
     beyond_double = Count(rows.within(f"length({digits}) > 17 OR {overflows}"))
 
     def read(measured: Measured) -> MetricValue | NoValue:
         if measured[beyond_decimal] and measured[beyond_double]:
-            raise RuleError(comparisons.too_many_digits(term))
+            raise RuleError(numbers.too_many_digits(term))
         return (rough if measured[beyond_decimal] else exact).read(measured)
 
     measurements = (*exact.measurements, *rough.measurements, beyond_decimal, beyond_double)
-    in_group = build(comparisons.as_number(term, or_stop=True)).by_group
+    in_group = build(numbers.as_number(term, or_stop=True)).by_group
     return _unless_unreadable(rows, term, double, Metric(measurements, read, in_group))
 
 
@@ -276,7 +276,7 @@ def total(rows: Rows, term: Term, *, mean: bool = False) -> Metric:
 
 
 def spark_aggregate(rows: Rows, function: str, term: Term, result_type: str) -> Metric:
-    value = comparisons.as_double(term) if term.type == "float" else term
+    value = numbers.as_double(term) if term.type == "float" else term
     return _of_aggregate(Term(f"{function}({sql.only_if(rows.scope, value)})", result_type))
 
 

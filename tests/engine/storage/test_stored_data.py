@@ -12,7 +12,7 @@ from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.history.report import read_report
 from sparkdq_engine.suite import Source
 from tests.engine.frames import column
-from tests.pages.runs import Page
+from tests.engine.reporting.runs import Page
 from tests.support import ROOT
 
 FIXTURES = ROOT / "tests/fixtures/format-1"

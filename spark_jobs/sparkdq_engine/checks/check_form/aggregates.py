@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Annotated, TypeAlias
 
-from sparkdq_engine.checks import comparisons, metrics, sql, values
+from sparkdq_engine.checks import comparisons, metrics, numbers, sql, values
 from sparkdq_engine.checks.arguments import (
     AggregateParameters,
     ColumnName,
@@ -214,12 +214,12 @@ def is_aggr_not_equal(
 def has_no_outliers(rows: Rows, /, column: ColumnName) -> Assessment:
     """The value lies within 3.5 median absolute deviations of the median."""
     term = rows.column(column)
-    typed = comparisons.as_number(term, or_stop=True)
-    value = f"nanvl({typed}, NULL)" if typed.family == "float" else comparisons.widened(typed)
+    typed = numbers.as_number(term, or_stop=True)
+    value = f"nanvl({typed}, NULL)" if typed.family == "float" else numbers.widened(typed)
     half = Fraction(1, 2)
-    numbers = rows.frame({"v": value})
-    centre = metrics.percentile_of(rows, numbers, [], half).selectExpr("value AS centre")
-    deviations = numbers.crossJoin(centre.hint("broadcast")).selectExpr("abs(v - centre) AS v")
+    values_in_scope = rows.frame({"v": value})
+    centre = metrics.percentile_of(rows, values_in_scope, [], half).selectExpr("value AS centre")
+    deviations = values_in_scope.crossJoin(centre.hint("broadcast")).selectExpr("abs(v - centre) AS v")
     spread = metrics.percentile_of(rows, deviations, [], half).selectExpr("value AS spread")
     usual = rows.lookup(spread.crossJoin(centre.hint("broadcast")), [])
     far = f"coalesce(abs({value} - {usual}.centre) > 3.5BD * {usual}.spread, true)"

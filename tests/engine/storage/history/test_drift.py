@@ -12,7 +12,7 @@ from sparkdq_engine.storage.history import names
 from sparkdq_engine.storage.history import report as reports
 from sparkdq_engine.storage.publishing import owner_of
 from sparkdq_engine.suite import load_suite
-from tests.pages.runs import START, rows_of, rule, run
+from tests.engine.reporting.runs import START, rows_of, rule, run
 
 
 @pytest.fixture

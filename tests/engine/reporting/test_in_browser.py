@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from sparkdq_engine.reporting.pages import history_page, run_page
-from tests.pages.runs import rows_of, rule, run
+from tests.engine.reporting.runs import rows_of, rule, run
 from tests.support import require
 
 pytestmark = pytest.mark.slow

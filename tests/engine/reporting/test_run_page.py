@@ -11,7 +11,7 @@ import pytest
 import sparkdq_engine
 from sparkdq_engine.reporting.pages import history_page, run_page
 from sparkdq_engine.results import RunResult
-from tests.pages.runs import START, Page, history, rows_of, rule, run
+from tests.engine.reporting.runs import START, Page, history, rows_of, rule, run
 
 
 def test_the_verdict_comes_first_with_what_was_measured_against_what_was_required():

@@ -1,7 +1,7 @@
 import pytest
 
 from sparkdq_engine.reporting.pages import history_page
-from tests.pages.runs import Page, history, rows_of, rule, run
+from tests.engine.reporting.runs import Page, history, rows_of, rule, run
 
 
 def test_each_rule_has_its_failure_rate():
