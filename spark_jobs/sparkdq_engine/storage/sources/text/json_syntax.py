@@ -14,7 +14,7 @@ from sparkdq_engine.suite import Source
 #: Spark gives a number's text only after taking it through a double. So before parsing, each number that would
 #: change becomes a string that starts with this.
 _MARK = "\x7f#\x7f"
-_STRING = r""""[^"\\]*+(?:\\.[^"\\]*+)*+"|'[^'\\]*+(?:\\.[^'\\]*+)*+'"""
+_STRING = "|".join(rf"{quote}(?>[^{quote}\\]*)(?:\\.(?>[^{quote}\\]*))*+{quote}" for quote in "\"'")
 _NOT_FINITE = r"NaN|[+-]?(?:Infinity|INF)"
 _NUMBER = rf"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|{_NOT_FINITE}"
 _STAYS = (
