@@ -104,16 +104,18 @@ class Dialect:
         has_cells = "true" if self.has_one_column else f"contains({line}, {sql.text(self.separator)})"
         return sql.all_of([self._is_blank(line), has_cells])
 
-    def split(self, record: str) -> str:
-        """An array of a record's cells. Only a record with a quote goes through the full grammar."""
+    def split(self, record: str, *, plain: bool = False) -> str:
+        """An array of a record's cells. Unless ``plain``, only a record with a quote goes through the full grammar."""
         pattern = sql.text(self._spark.next_field)
         fields = f"regexp_extract_all(concat({sql.text(self._lead_in)}, {record}), {pattern}, 1)"
         in_full = f"transform({fields}, field -> {self._cell('field')})"
-        plainly = f"transform(split({record}, {sql.text(self._spark.between)}), field -> {self._bare_cell('field')})"
-        return f"IF({self._has_quote(record)}, {in_full}, {plainly})"
+        by_split = f"transform(split({record}, {sql.text(self._spark.between)}), field -> {self._bare_cell('field')})"
+        return in_full if plain else f"IF({self._has_quote(record)}, {in_full}, {by_split})"
 
     def _cell(self, field: str) -> str:
-        trimmed, quote = f"btrim({field}, {sql.text(_SPACES)})", sql.text(self.quote)
+        # Trimming plain spaces is much quicker than trimming a list of characters.
+        trimmed = f"btrim({field}, {sql.text(_SPACES)})" if self.trims_left else f"trim({field})"
+        quote = sql.text(self.quote)
         inside = f"substring({trimmed}, 2, length({trimmed}) - 2)"
         if self.escape == self.quote:
             text = f"replace({inside}, {sql.text(2 * self.quote)}, {quote})"
@@ -152,6 +154,10 @@ class _Patterns:
         separator, quote, escape = map(re.escape, (dialect.separator, dialect.quote, dialect.escape))
         many, maybe = f"*{possessive}", f"?{possessive}"
 
+        def run_of(character: str) -> str:
+            """An atomic group means the same as a possessive quantifier, and Java runs it faster on a class."""
+            return f"(?>{character}*)" if possessive and character.startswith("[") else f"{character}{many}"
+
         def other_than(characters: str) -> str:
             """One character, which starts no separator either."""
             if len(dialect.separator) == 1:
@@ -163,12 +169,12 @@ class _Patterns:
         self.spaces = "".join(space for space in allowed if space != dialect.separator[0])
         lead = f"[{self.spaces}]{many}" if self.spaces else ""
         trail = "" if dialect.separator[0] == " " else f" {many}"
-        plain = f"[^{quote}{escape}]{many}"
+        plain = run_of(f"[^{quote}]" if escape == quote else f"[^{quote}{escape}]")
         pair = f"{quote}{quote}" if escape == quote else f"{quote}{quote}|{escape}{_ANY}"
         inside = f"{plain}(?:(?:{pair}){plain}){many}"
         unclosed = inside if escape == quote else f"{inside}{escape}?"
-        closed = f"{inside}{quote}(?:{other_than(quote)}{other_than('')}{many}){maybe}"
-        bare = f"(?:{other_than(quote + self.spaces)}{other_than('')}{many}){maybe}"
+        closed = f"{inside}{quote}(?:{other_than(quote)}{run_of(other_than(''))}){maybe}"
+        bare = f"(?:{other_than(quote + self.spaces)}{run_of(other_than(''))}){maybe}"
         field = f"{lead}(?:{quote}{closed}|{bare})"
         well_formed = f"{lead}(?:{quote}{inside}{quote}{trail}|{bare})"
 

@@ -40,7 +40,7 @@ def read_csv(source: Source, session: Session) -> Dataset:
     fields = [_field_names(batch, layout, declared) for batch in records.batches]
     names = _shared_names(records.batches, fields, declared)
     columns.check_names([*names, *lines.folders], source, session)
-    parsed = [_parsed(batch, own, names, layout) for batch, own in zip(records.batches, fields, strict=True)]
+    parsed = [_parsed(batch, own, names, layout, session) for batch, own in zip(records.batches, fields, strict=True)]
     frame = reduce(DataFrame.union, parsed)
 
     cells = Cells(_CELLS, dict(enumerate(names)))
@@ -53,7 +53,9 @@ def read_csv(source: Source, session: Session) -> Dataset:
         is_guessed = source.option("decimal", "thousands") is None
         points_may_group = is_guessed and layout.dialect.separator == ";"
         found = [
-            *inferred(whole, cells, source, rows=records.lines, points_may_group=points_may_group),
+            *inferred(
+                whole, cells, source, rows=0 if session.plain else records.lines, points_may_group=points_may_group
+            ),
             *inferred(lines.frame, folders, source),
         ]
     return replace(columns.dataset(frame, found, raw_text=LINE), skipped_rows=records.empty_rows)
@@ -76,7 +78,9 @@ def _shared_names(
     return names
 
 
-def _parsed(batch: Batch, fields: Sequence[str | None], names: Sequence[str], layout: Layout) -> DataFrame:
+def _parsed(
+    batch: Batch, fields: Sequence[str | None], names: Sequence[str], layout: Layout, session: Session
+) -> DataFrame:
     """Each record with its cells, in the order of ``names``, and the reason why it is malformed."""
     dialect = layout.dialect.padded_like(batch.first) if layout.has_header else layout.dialect
     place = {name.lower(): index for index, name in enumerate(fields) if name}
@@ -89,10 +93,11 @@ def _parsed(batch: Batch, fields: Sequence[str | None], names: Sequence[str], la
     expected = f"does not have {values.counted(len(fields), 'field')} with {dialect.separator!r} between them"
     # Files that were joined end to end bring their byte-order marks along.
     headers = [batch.first, BYTE_ORDER_MARK + batch.first] if layout.has_header and len(fields) > 1 else []
+    is_badly_quoted = "false" if batch.is_well_quoted and not session.plain else dialect.is_badly_quoted(LINE)
     reason = (
-        f"CASE WHEN {dialect.is_badly_quoted(LINE)} THEN {sql.text(_BAD_QUOTES)} "
+        f"CASE WHEN {is_badly_quoted} THEN {sql.text(_BAD_QUOTES)} "
         f"WHEN {sql.any_of(f'{LINE} = {sql.text(header)}' for header in headers)} THEN 'repeats the header' "
         f"WHEN {is_misshapen} THEN {sql.text(expected)} END"
     )
-    split = batch.frame.selectExpr(LINE, FOLDERS, computed_once(dialect.split(LINE), "_fields"))
+    split = batch.frame.selectExpr(LINE, FOLDERS, computed_once(dialect.split(LINE, plain=session.plain), "_fields"))
     return split.selectExpr(LINE, FOLDERS, f"{cells} AS {_CELLS}", f"{reason} AS {REASON}")

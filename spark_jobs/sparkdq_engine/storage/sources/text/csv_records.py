@@ -28,6 +28,8 @@ from sparkdq_engine.storage.sources.text.lines import (
 from sparkdq_engine.suite import Source
 
 _MOST_HEADERS = 100
+#: How a line is quoted, from best to worst. A spanning one ends inside quotes.
+_WELL_QUOTED, _BADLY_QUOTED, _SPANNING = range(3)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Batch:
     first: str
     #: One of the files, for messages.
     file: str
+    #: Whether it is known that no record has text after a closing quote.
+    is_well_quoted: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,16 @@ def records_of(lines: Lines, layout: Layout, source: Source, session: Session) -
     has_header_first = f"max(IF({is_header}, _position, -1)) <=> min(IF({is_record}, _position, NULL))"
     by_file = {
         "has_bad_bytes": f"bool_or({UNREADABLE})",
-        "spans": f"bool_or({dialect.ends_in_quotes(LINE, starts_in_quotes=False)})",
+        "quoting": f"max(CASE WHEN NOT {dialect.is_badly_quoted(LINE)} THEN {_WELL_QUOTED} "
+        f"WHEN {dialect.ends_in_quotes(LINE, starts_in_quotes=False)} THEN {_SPANNING} ELSE {_BADLY_QUOTED} END)",
         "is_headed": f"count_if({is_header}) = 1 AND {has_header_first} OR NOT bool_or({is_record})",
         "lines": "count(*)",
         "empty_rows": f"count_if({dialect.is_empty_row(LINE)})",
     }
     files = aggregate(lines.frame.selectExpr("*", f"{position} AS _position"), [FILE], by_file)
-    bad_file, spans, are_headed, count, empty_rows, file = files.selectExpr(
+    bad_file, quoting, are_headed, count, empty_rows, file = files.selectExpr(
         f"min(IF(has_bad_bytes, {FILE}, NULL))",
-        "bool_or(spans)",
+        "max(quoting)",
         "bool_and(is_headed)",
         "sum(lines)",
         "sum(empty_rows)",
@@ -76,12 +81,15 @@ def records_of(lines: Lines, layout: Layout, source: Source, session: Session) -
     ).collect()[0]
     if bad_file:
         raise unreadable(bad_file, source)
+    spans = quoting == _SPANNING
     if spans or layout.skipped or layout.hint or layout.first is None or (layout.has_header and not are_headed):
         batches, empty_rows = _in_order(
             read_lines_with_endings(source, session) if spans else lines, layout, spans, session
         )
     else:
-        batches = [Batch(lines.frame.where(f"NOT ({is_header}) AND {is_record}"), layout.first, file)]
+        batches = [
+            Batch(lines.frame.where(f"NOT ({is_header}) AND {is_record}"), layout.first, file, quoting == _WELL_QUOTED)
+        ]
     if len(batches) > _MOST_HEADERS:
         problem = f"the files have over {_MOST_HEADERS} different headers"
         raise StorageError(f"{source.label}: {problem}; set header: false for none")

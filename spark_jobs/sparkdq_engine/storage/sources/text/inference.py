@@ -130,7 +130,7 @@ def _tests(cell: str, source: Source) -> dict[_Kind, str]:
     notation = Notation.of(source)
     number, text = notation.number(cell), f"trim({cell})"
     is_guessed = source.option("decimal", "thousands") is None
-    with_comma = r"-?[0-9]+(?:[. ][0-9]{3})*(?:,[0-9]{3})*,[0-9]+(?:\.[0-9]+)?"
+    with_comma = r"-?[0-9]+(?:[. \u00a0\u202f][0-9]{3})*(?:,[0-9]{3})*,[0-9]+(?:\.[0-9]+)?"
     is_date, is_timestamp = (f"{notation.typed(cell, kind)} IS NOT NULL" for kind in ("date", "timestamp"))
     # The cheap tests before the patterns spare most cells all but one of those.
     has_point, size = f"contains({number}, '.')", f"octet_length({text})"

@@ -28,8 +28,8 @@ class Read:
         return [row[:-1] for row in self.rows if row[-1] is None]
 
 
-def read_source(spark, place):
-    with Session(spark) as session:
+def read_source(spark, place, plain=False):
+    with Session(spark, plain=plain) as session:
         dataset = read_input(load_suite({"input": place, "rules": [{"type": "row_count"}]}).input, session)
         found = [dict(zip(dataset.frame.columns, row, strict=True)) for row in dataset.frame.collect()]
     names = [*dataset.columns, "_raw_text"]
@@ -46,13 +46,13 @@ def read_source(spark, place):
 def read(spark, tmp_path):
     """Reads files of the given contents. A dict gives them by their paths."""
 
-    def read(*contents, suffix="csv", schema=None, steps=(), **options):
+    def read(*contents, suffix="csv", schema=None, steps=(), plain=False, **options):
         folder = tmp_path / f"in{len(list(tmp_path.iterdir()))}"
         named = {f"{index}.{suffix}": content for index, content in enumerate(contents)}
         for name, content in (contents[0] if isinstance(contents[0], dict) else named).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         place = {"path": str(folder), "format": suffix.split(".")[0], "schema": schema, "options": options}
-        return read_source(spark, place | {"transformations": list(steps)})
+        return read_source(spark, place | {"transformations": list(steps)}, plain)
 
     return read

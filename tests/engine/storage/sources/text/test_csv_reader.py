@@ -135,6 +135,15 @@ def test_what_sparks_own_writer_escapes_is_read(spark, tmp_path):
     assert sorted(text for _, text in found.whole) == sorted(values)
 
 
+@pytest.mark.parametrize(("separator", "header"), [(",", "a,b,c"), ("|", "a| b| c"), ("::", "a::b::c")])
+def test_splitting_gives_what_the_full_grammar_gives(read, separator, header):
+    chance, pieces = random.Random(0), [separator, separator, separator[0], " ", "x", "\\", "\t", "é", "\u2028", "NA"]
+    content = "\n".join([header, *("".join(chance.choices(pieces, k=7)) for _ in range(500))])
+    fast, plain = (read(content, sep=separator, nullValue="NA", plain=each) for each in (False, True))
+    assert fast.rows == plain.rows
+    assert len(fast.whole) > 50
+
+
 def test_a_long_quoted_cell_is_read(read):
     assert read('a,b\n1,"' + 'x"",' * 50_000 + '"\n').whole == [(1, 'x",' * 50_000)]
 

@@ -166,6 +166,12 @@ def test_values_are_not_bent_to_fit_the_schema(read):
         assert {line: reason[: len(bad[line])] for line, reason in found.reasons.items()} == bad
 
 
+def test_text_that_looks_like_syntax_is_left_alone(read):
+    values = ['": 1.10', "it's 1.10", "\\", "// 1.10", "/* NaN", '{"a":1.10}']
+    found = read("\n".join(f'{{"a": {json.dumps(value)}, "b": 1.10}}' for value in values), schema="a STRING, b STRING")
+    assert sorted(found.whole) == sorted((value, "1.10") for value in values)
+
+
 def test_a_notation_is_for_strings_and_not_for_numbers(read):
     found = read('{"n":1.500}\n{"n":"1.500,5"}\n', schema="n DECIMAL(8,1)", decimal=",", thousands=".")
     assert found.whole == [(Decimal("1.5"),), (Decimal("1500.5"),)]
