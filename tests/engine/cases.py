@@ -389,6 +389,16 @@ PATHS_AND_NUMBERS = [
         invalid=1,
     ),
     Case(
+        "a group's mean is not rounded to meet its threshold",
+        "shop string, qty int, wide decimal(38,0), fine decimal(38,18)",
+        [["a", 1, 1, "0.000000000000000001"], ["b", 2, 2, "2"]],
+        [
+            (rule("avg", name, group_by="shop", must_be=threshold), ("fail", 0, 1))
+            for name, threshold in [("qty", ">= 1.4"), ("qty", "> 1.5"), ("wide", ">= 1.4"), ("wide", "> 1.5")]
+        ]
+        + [(rule("avg", "fine", group_by="shop", must_be="between 0.000000000000000001 and 1e30"), PASS)],
+    ),
+    Case(
         "an array of only nulls",
         "counts array<int>",
         [[[None, None]], [[None]]],

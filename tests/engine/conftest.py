@@ -23,6 +23,6 @@ def fast_methods(monkeypatch):
     monkeypatch.setattr(keys, "MANY_ROWS", 1)
     monkeypatch.setattr(keys, "LEAST_DISTINCT_SHARE", 0)
     watch(keys.KeyCounter, "count", lambda counts: counts.suspects and counts.suspects.method)
-    watch(Sinks, "split", lambda _: "early write")
+    watch(Sinks, "write_early", lambda _: "early write")
     watch(predicates, "contains", lambda _: "listed classes")
     return ran

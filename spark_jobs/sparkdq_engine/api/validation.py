@@ -76,13 +76,13 @@ class Run:
             plan = plan_rules(session, self._suite, self._dataset, self._references, self._now, earlier={})
             facts = facts_of(session, plan, rows_wanted)
             strategy = choose_strategy(facts)
-            measurements = measure(session, plan, strategy)
-            flagging = flag_rows(session, plan, strategy, measurements)
+            measuring = measure(session, plan, strategy)
+            flagging = flag_rows(session, plan, strategy, measuring)
         session.trim()
         self._files.confirm()
         results = judge(plan, flagging.measured, flagging.invalid_rows)
         marked = MarkedRows(plan, flagging.rows, self.run_id, self._started)
-        return _Evaluation(results, measurements.row_count, marked, facts.input)
+        return _Evaluation(results, measuring.row_count, marked, facts.input)
 
     @cached_property
     def _rows(self) -> MarkedRows:

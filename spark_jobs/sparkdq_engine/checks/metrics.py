@@ -56,8 +56,10 @@ class GroupValue:
 
         def compare(op: str, bound: Point) -> str:
             if self.per and isinstance(bound, Fraction):
-                # Multiplying out keeps the comparison exact.
-                return f"{widened(self.value)} {op} {number_literal(bound)} * CAST({self.per} AS DECIMAL(15,0))"
+                # Multiplying the bound by the divisor keeps the comparison exact, where dividing would round.
+                kind = f"decimal(38,{len(values.exact_text(round(bound, 18)).partition('.')[2])})"
+                product = Term(f"CAST({number_literal(bound)} * CAST({self.per} AS DECIMAL(15,0)) AS {kind})", kind)
+                return f" {op} ".join(map(str, numbers.comparable(self.value, product)))
             return comparisons.compare(replace(self.value, name="the metric"), op, bound)
 
         return f"coalesce({threshold.as_sql(compare)}, false)"
@@ -267,8 +269,9 @@ def total(rows: Rows, term: Term, *, mean: bool = False) -> Metric:
             whole = sum((Fraction(measured[piece]) * weight for piece, weight in sums.items()), Fraction())
             return whole / int(measured[present]) if mean else whole
 
-        sum_type = f"decimal(38,{typed.digits[1]})"
-        group_sum = Term(f"CAST(try_sum({sql.only_if(rows.scope, widened(typed))}) AS {sum_type})", sum_type)
+        precision, scale = (20, 0) if typed.type in INTEGER_BITS else typed.digits
+        sum_type = f"decimal({min(precision + 10, 38)},{scale})"
+        group_sum = Term(f"try_sum({sql.only_if(rows.scope, widened(typed))})", sum_type)
         in_group = GroupValue(group_sum, per=f"count_if({present.predicate})" if mean else None)
         return Metric((*sums, present) if mean else tuple(sums), read, lambda _: in_group)
 

@@ -24,7 +24,7 @@ _EVERY_ELEMENT = None
 class Columns:
     def __init__(self, dataset: Dataset) -> None:
         self._notes = dataset.notes
-        hidden = {note.text_column for note in dataset.notes.values()}
+        hidden = dataset.text_columns
         fields = [field for field in dataset.frame.schema if field.name not in hidden]
         self._fields = _by_lower_name(fields)
         self._loops: dict[str, Loop] = {}

@@ -12,7 +12,7 @@ from sparkdq_engine.spark.session import Session
 from sparkdq_engine.spark.stability import Stability
 
 
-def facts_of(session: Session, plan: Plan, rows_wanted: RowsWanted, *, sink_can_split: bool = False) -> Facts:
+def facts_of(session: Session, plan: Plan, rows_wanted: RowsWanted, *, sink_can_write_early: bool = False) -> Facts:
     table = plan.table
     expressions = [each for each in helpers_of(planned.needs for planned in plan.rules) if isinstance(each, Expression)]
     if rows_wanted is RowsWanted.NEVER or not expressions:
@@ -27,9 +27,9 @@ def facts_of(session: Session, plan: Plan, rows_wanted: RowsWanted, *, sink_can_
     return Facts(
         rows_wanted=rows_wanted,
         input=stability_of(session, table.frame),
-        passes=scans.count_queries(plan.measurements(with_flag_counts=True)),
+        passes=scans.count_queries(plan.wanted(with_offender_counts=True)),
         has_tolerance=plan.suite.tolerance is not None,
         has_volatile_flags=has_volatile_flags,
-        can_write_early=sink_can_split and is_sound and reads_only_columns and has_only_own_columns,
+        can_write_early=sink_can_write_early and is_sound and reads_only_columns and has_only_own_columns,
         plain=session.plain,
     )

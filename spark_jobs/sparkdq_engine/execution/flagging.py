@@ -17,7 +17,7 @@ from sparkdq_engine.execution.helpers import Expression, Helper, Needs, RepeatTe
 from sparkdq_engine.execution.isolation import raise_unless_rule_error
 from sparkdq_engine.execution.judging import verdict_of
 from sparkdq_engine.execution.keys import KeyCounter
-from sparkdq_engine.execution.measuring import Measurements, take_measurements
+from sparkdq_engine.execution.measuring import Measuring, take_measurements
 from sparkdq_engine.execution.planning import Plan, PlannedRule
 from sparkdq_engine.execution.strategy import Caching, Strategy
 from sparkdq_engine.spark.dataset import CLEAN, INVALID, SIDE, WARNED
@@ -47,13 +47,13 @@ class Flag:
 class FlaggedRows:
     """The input's rows with the columns ``SIDE`` and ``BITS``. Nothing is built until it is asked for."""
 
-    def __init__(self, session: Session, plan: Plan, measurements: Measurements, copy: DataFrame | None = None) -> None:
+    def __init__(self, session: Session, plan: Plan, measuring: Measuring, copy: DataFrame | None = None) -> None:
         """:param copy: the rows that are not clean, stored elsewhere. Flagging those spares a pass over the others."""
-        self._session, self._plan, self._measurements, self._copy = session, plan, measurements, copy
+        self._session, self._plan, self._measuring, self._copy = session, plan, measuring, copy
 
     @cached_property
     def flags(self) -> list[Flag]:
-        return [flag for planned in self._plan.rules if (flag := _flag(planned, self._measurements.values))]
+        return [flag for planned in self._plan.rules if (flag := _flag(planned, self._measuring.values))]
 
     @cached_property
     def all(self) -> DataFrame:
@@ -69,8 +69,10 @@ class FlaggedRows:
         return [index for index, flag in flags if flag.rule.warns == warns and (not codes or flag.rule.code in codes)]
 
     def _flagged(self, rows: DataFrame) -> DataFrame:
+        """Adds ``SIDE`` and ``BITS``. A piece is a column that computes a few flags' bits, and a word is the pieces
+        of 60 flags together."""
         own = [col(name) for name in rows.columns]
-        helpers = [self._computable(helper) for helper in helpers_of(flag.needs for flag in self.flags)]
+        helpers = [self._with_repeats_resolved(helper) for helper in helpers_of(flag.needs for flag in self.flags)]
         rows = with_helpers(rows, helpers, whole=self._plan.table.frame)
         size = _flags_a_field(len(self.flags))
         pieces = {
@@ -90,19 +92,19 @@ class FlaggedRows:
         names, step = list(pieces), BITS_A_WORD // size
         words = [sql.combine("|", names[start : start + step]) for start in range(0, len(names), step)] or ["0L"]
         bits = sql.only_if(sql.any_of([errors, warnings]), f"array({', '.join(words)})")
-        # The optimiser does not look through a generator. Otherwise it would copy every predicate into each filter on
-        # these columns, and derive a constraint for every combination of the renamed columns that they read.
+        # inline(array(...)) is a barrier for the optimiser, which would otherwise copy every predicate into each filter
+        # on these columns, and derive a constraint for every combination of renamed columns that they read.
         return rows.select(*own, *reasons, F.expr(f"inline(array(struct({side} AS {SIDE}, {bits} AS {BITS})))"))
 
     def _bits(self, indexes: Iterable[int]) -> str:
         return sql.combine("|", [f"IF({self.flags[index].predicate}, {_mask([index])}L, 0L)" for index in indexes])
 
-    def _computable(self, helper: Helper) -> Helper:
+    def _with_repeats_resolved(self, helper: Helper) -> Helper:
         if not isinstance(helper, RepeatTest):
             return helper
         needs = next(flag.needs for flag in self.flags if helper in flag.needs.helpers).only(Expression)
-        counter = KeyCounter(self._session, self._plan.table, helper.key, needs.helpers, self._measurements.values)
-        return counter.as_helper(helper, self._measurements.keys[helper.key])
+        counter = KeyCounter(self._session, self._plan.table, helper.key, needs.helpers, self._measuring.values)
+        return counter.as_helper(helper, self._measuring.keys[helper.key])
 
 
 @dataclass(frozen=True)
@@ -110,64 +112,63 @@ class Flagging:
     """What the flag step gives."""
 
     rows: FlaggedRows
-    #: The measurements, now with every rule's count of offending rows.
+    #: The measuring, now with every rule's count of offending rows.
     measured: Measured
     #: None when the strategy did not call for counting the flags.
     invalid_rows: int | None = None
     #: The invalid rows that the invalid sink's ``rules`` let through.
-    kept_rows: int = 0
+    selected_rows: int = 0
 
 
 def flag_rows(
-    session: Session, plan: Plan, strategy: Strategy, measurements: Measurements, copy: DataFrame | None = None
+    session: Session, plan: Plan, strategy: Strategy, measuring: Measuring, copy: DataFrame | None = None
 ) -> Flagging:
-    rows = FlaggedRows(session, plan, measurements, copy)
+    rows = FlaggedRows(session, plan, measuring, copy)
     if not strategy.counts_from_flags:
-        return Flagging(rows, measurements.values)
+        return Flagging(rows, measuring.values)
     log.info("Flagging the rows")
     try:
-        return _counted(session, plan, strategy, rows, measurements.values)
+        return _count_flags(session, plan, strategy, rows, measuring.values)
     except Exception as error:
         raise_unless_rule_error(plan, error)
     # Counting each rule's rows in a scan finds the rule that throws, and the rows are then flagged without it.
-    wanted = plan.measurements(with_flag_counts=True)
-    counts = take_measurements(
-        session, plan, {each: wanted[each] for each in wanted if each not in measurements.values}
-    )
-    measurements = Measurements({**measurements.values, **counts}, measurements.keys)
-    return _counted(session, plan, strategy, FlaggedRows(session, plan, measurements), measurements.values)
+    wanted = plan.wanted(with_offender_counts=True)
+    counts = take_measurements(session, plan, {each: wanted[each] for each in wanted if each not in measuring.values})
+    measuring = Measuring({**measuring.values, **counts}, measuring.keys)
+    return _count_flags(session, plan, strategy, FlaggedRows(session, plan, measuring), measuring.values)
 
 
-def sided_rows(session: Session, plan: Plan, measurements: Measurements) -> DataFrame:
+def sided_rows(session: Session, plan: Plan, measuring: Measuring) -> DataFrame:
     """Every row, with ``SIDE`` alone."""
-    return FlaggedRows(session, plan, measurements).all.select(*map(col, plan.table.frame.columns), SIDE)
+    return FlaggedRows(session, plan, measuring).all.select(*map(col, plan.table.frame.columns), SIDE)
 
 
-def _counted(session: Session, plan: Plan, strategy: Strategy, rows: FlaggedRows, measured: Measured) -> Flagging:
+def _count_flags(session: Session, plan: Plan, strategy: Strategy, rows: FlaggedRows, measured: Measured) -> Flagging:
+    """Counts each flag's rows. The query gives a row for each word: [invalid, selected, a count for each bit]."""
     if strategy.flags is Caching.FOR_RESULTS:
         session.cache(rows.all, essential=True)
     elif strategy.flags is Caching.FOR_SPEED:
         session.cache(rows.not_clean)
     sink = plan.suite.sinks.get("invalid")
-    is_kept = has_any(rows.indexes(warns=False, codes=sink.rules if sink else ()))
+    is_selected = has_any(rows.indexes(warns=False, codes=sink.rules if sink else ()))
     # A row for each word of bits keeps this query small, however many rules there are.
-    words = rows.not_clean.selectExpr(SIDE, f"{is_kept} AS kept", f"posexplode({BITS}) AS (word, bits)")
+    words = rows.not_clean.selectExpr(SIDE, f"{is_selected} AS selected", f"posexplode({BITS}) AS (word, bits)")
     tests = [
         f"{SIDE} = {INVALID}",
-        "kept",
+        "selected",
         *(f"(bits & {_mask([bit])}L) != 0" for bit in range(min(len(rows.flags), BITS_A_WORD))),
     ]
     tallies = aggregate(words, ["word"], {"counts": f"array({', '.join(f'count_if({test})' for test in tests)})"})
     by_word = [counts for _, counts in sorted(tallies.collect())]
-    invalid_rows, kept_rows = by_word[0][:2] if by_word else (0, 0)
+    invalid_rows, selected_rows = by_word[0][:2] if by_word else (0, 0)
     by_flag = [count for counts in by_word for count in counts[2:]] or [0] * len(rows.flags)
     by_code = dict(zip((flag.rule.code for flag in rows.flags), by_flag, strict=False))
     counts = {
-        planned.flag_count: by_code[planned.rule.code]
+        planned.offender_count: by_code[planned.rule.code]
         for planned in plan.rules
-        if planned.flag_count and not isinstance(verdict_of(planned, measured), RuleError)
+        if planned.offender_count and not isinstance(verdict_of(planned, measured), RuleError)
     }
-    return Flagging(rows, {**measured, **counts}, invalid_rows, kept_rows)
+    return Flagging(rows, {**measured, **counts}, invalid_rows, selected_rows)
 
 
 def _flag(planned: PlannedRule, measured: Measured) -> Flag | None:

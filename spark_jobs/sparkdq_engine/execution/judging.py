@@ -31,15 +31,15 @@ def verdict_of(planned: PlannedRule, measured: Measured) -> Verdict | RuleError 
     """The rule's verdict before any tolerance, or why it has none. None while its flags are still to be counted."""
     if planned.error:
         return RuleError(planned.error)
-    flag_count = planned.flag_count
-    for measurement in (*planned.measurements, *([flag_count] if flag_count else [])):
+    offender_count = planned.offender_count
+    for measurement in (*planned.measurements, *([offender_count] if offender_count else [])):
         if isinstance(error := measured.get(measurement), Exception):
             return RuleError(failures.describe(error))
-    if flag_count and flag_count not in measured:
+    if offender_count and offender_count not in measured:
         return None
     if planned.assessment.judge is None:
-        assert flag_count
-        return _by_offenders(measured[flag_count], measured[planned.in_scope])
+        assert offender_count
+        return _by_offenders(measured[offender_count], measured[planned.in_scope])
     try:
         return planned.assessment.judge(measured)
     except RuleError as error:

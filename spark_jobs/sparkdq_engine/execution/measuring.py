@@ -26,7 +26,9 @@ log = logging.getLogger("sparkdq")
 
 
 @dataclass(frozen=True)
-class Measurements:
+class Measuring:
+    """What the measure step gives."""
+
     values: Measured
     #: The keys that could be counted, with what it takes to find their repeated rows.
     keys: Mapping[Key, KeyCounts]
@@ -36,8 +38,8 @@ class Measurements:
         return int(self.values[ALL_ROWS])
 
 
-def measure(session: Session, plan: Plan, strategy: Strategy) -> Measurements:
-    wanted = plan.measurements(with_flag_counts=not strategy.counts_from_flags)
+def measure(session: Session, plan: Plan, strategy: Strategy) -> Measuring:
+    wanted = plan.wanted(with_offender_counts=not strategy.counts_from_flags)
     # The engine's own tests never reach a file's reader as filters, but those in users' queries and code do.
     if any(planned.queries for planned in plan.rules) or any(isinstance(each, Call) for each in wanted):
         session.stop_skipping_by_statistics()
@@ -62,7 +64,7 @@ def measure(session: Session, plan: Plan, strategy: Strategy) -> Measurements:
     for key, counts in counted_keys.items():
         found = (counts, counts) if isinstance(counts, Exception) else (counts.distinct, counts.repeats)
         values[Distinct(key)], values[Repeats(key)] = found
-    return Measurements(values, {key: each for key, each in counted_keys.items() if isinstance(each, KeyCounts)})
+    return Measuring(values, {key: each for key, each in counted_keys.items() if isinstance(each, KeyCounts)})
 
 
 def take_measurements(session: Session, plan: Plan, wanted: Wanted) -> dict[Measurement, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fractions import Fraction
 
@@ -41,8 +41,8 @@ class PlannedRule:
     error: str | None = None
 
     @property
-    def flag_count(self) -> Measurement | None:
-        """The count of its offending rows, where those do not depend on its verdict. The flags can give it."""
+    def offender_count(self) -> Measurement | None:
+        """Counts its offending rows, where those do not depend on its verdict. The flags can give its value."""
         offenders = self.assessment.offenders
         return offenders.count if offenders and not offenders.only_if_broken else None
 
@@ -54,15 +54,15 @@ class Plan:
     references: Sequence[Table]
     rules: Sequence[PlannedRule]
 
-    def measurements(self, *, with_flag_counts: bool) -> dict[Measurement, Needs]:
+    def wanted(self, *, with_offender_counts: bool) -> dict[Measurement, Needs]:
         """Each measurement once, however many rules ask for it."""
         wanted: dict[Measurement, Needs] = {ALL_ROWS: Needs()}
         for planned in self.rules:
             for measurement, needs in planned.measurements.items():
                 wanted.setdefault(measurement, needs)
-        for planned in self.rules if with_flag_counts else ():
-            if planned.flag_count:
-                wanted.setdefault(planned.flag_count, planned.needs)
+        for planned in self.rules if with_offender_counts else ():
+            if planned.offender_count:
+                wanted.setdefault(planned.offender_count, planned.needs)
         return wanted
 
 
@@ -96,16 +96,14 @@ def plan_rules(
 
 
 def _assessed(rule: Rule, rows: RuleRows) -> PlannedRule:
-    filters = rows.needs
+    """Calls the rule's check, and pairs each measurement with the columns and helpers that it needs."""
+    filter_needs = rows.needs  # So far, only the filter has asked for anything.
     assessment = rule.assess(rows)
-    needs, offenders = rows.needs, assessment.offenders
-    wanted = [*assessment.measurements, *([offenders.counter] if offenders and offenders.counter else [])]
-    if offenders and not offenders.only_if_broken and not offenders.counter:
-        wanted = [each for each in wanted if each != offenders.count]
+    planned = PlannedRule(rule, assessment, rows.count, {}, rows.needs, frozenset(rows.keys), rows.queries)
+    # Counting offenders by their predicate is left to the strategy. A cheaper counter is always measured.
+    wanted = [each for each in assessment.measurements if each != planned.offender_count]
+    wanted += [assessment.offenders.counter] if assessment.offenders and assessment.offenders.counter else []
     # Joins are for flagging rows and for a group's percentile. The other measurements are spared their shuffle.
-    measurements = {
-        each: needs.only(Expression, Lookup) if isinstance(each, GroupSum) else needs.only(Expression)
-        for each in wanted
-    }
-    measurements[rows.count] = filters
-    return PlannedRule(rule, assessment, rows.count, measurements, needs, frozenset(rows.keys), rows.queries)
+    with_joins, without_joins = planned.needs.only(Expression, Lookup), planned.needs.only(Expression)
+    measurements = {each: with_joins if isinstance(each, GroupSum) else without_joins for each in wanted}
+    return replace(planned, measurements={**measurements, rows.count: filter_needs})

@@ -53,16 +53,16 @@ class Strategy:
 
 
 def choose_strategy(facts: Facts) -> Strategy:
-    splits = facts.rows_wanted is RowsWanted.CERTAINLY
+    delivers_rows = facts.rows_wanted is RowsWanted.CERTAINLY
     pins_flags = facts.has_volatile_flags and facts.rows_wanted is not RowsWanted.NEVER
-    counts_from_flags = splits or facts.has_tolerance or pins_flags
+    counts_from_flags = delivers_rows or facts.has_tolerance or pins_flags
     is_repeatable = facts.input is Stability.STABLE and not pins_flags
     return Strategy(
         rows_wanted=facts.rows_wanted,
         input=caching_for(facts.input, facts.rows_wanted, is_read_again=counts_from_flags or facts.passes > 1),
         counts_from_flags=counts_from_flags,
-        flags=Caching.FOR_RESULTS if pins_flags else Caching.FOR_SPEED if splits else Caching.NONE,
-        writes_early=splits and is_repeatable and facts.can_write_early and not facts.plain,
+        flags=Caching.FOR_RESULTS if pins_flags else Caching.FOR_SPEED if delivers_rows else Caching.NONE,
+        writes_early=delivers_rows and is_repeatable and facts.can_write_early and not facts.plain,
     )
 
 

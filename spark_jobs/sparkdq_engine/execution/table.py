@@ -1,4 +1,4 @@
-"""The input or a reference, as all the rules share it."""
+"""The input or a reference, as all the rules share it. It need not be a catalog's table."""
 
 from __future__ import annotations
 

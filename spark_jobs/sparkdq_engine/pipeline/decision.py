@@ -15,7 +15,7 @@ DISCARDED_ROWS = "discarded_rows"
 
 
 @dataclass(frozen=True)
-class Split:
+class RowTally:
     """How the rows fell into valid and invalid."""
 
     #: None when they were not counted.
@@ -27,16 +27,16 @@ class Split:
 
 
 def decide(
-    suite: Suite, result: RunResult, split: Split, write_only_on: Collection[str] | None = None
+    suite: Suite, result: RunResult, tally: RowTally, write_only_on: Collection[str] | None = None
 ) -> tuple[RunResult, list[str]]:
     """The result with its status, and the names of the sinks to write."""
-    is_counted = (suite.has_row_sinks or suite.tolerance) and not split.unevaluated
-    result = replace(result, on_failure=suite.on_failure, invalid_rows=split.invalid_rows if is_counted else None)
+    is_counted = (suite.has_row_sinks or suite.tolerance) and not tally.unevaluated
+    result = replace(result, on_failure=suite.on_failure, invalid_rows=tally.invalid_rows if is_counted else None)
     errored = {each.code for each in result.validation_results if each.error}
     unwritable = {rule.output_name for rule in suite.rules if rule.code in errored}
     needing_split = {name for name, sink in suite.sinks.items() if _needs_split(sink)}
-    if split.unevaluated and needing_split:
-        codes = shown([each.code for each in split.unevaluated])
+    if tally.unevaluated and needing_split:
+        codes = shown([each.code for each in tally.unevaluated])
         result = replace(
             result, status="blocked", message=f"The rows cannot be split, as {codes} could not be evaluated."
         )
@@ -45,7 +45,7 @@ def decide(
         result = replace(result, status="blocked", message="The data failed its rules, and on_failure is fail.")
     allowed = [name for name, sink in suite.sinks.items() if result.status != "blocked" or sink.write_on_failure]
     chosen = [name for name in allowed if name not in unwritable]
-    expected = {name: split.quarantined_rows if name == "invalid" else result.row_count for name in chosen}
+    expected = {name: tally.quarantined_rows if name == "invalid" else result.row_count for name in chosen}
     if result.severity == "pass" and (lost := _discarded(suite, result, expected)):
         result = replace(result, validation_results=[*result.validation_results, _warning(lost)], counts={})
     return result, chosen if write_only_on is None or result.severity in write_only_on else []
@@ -80,7 +80,7 @@ def _discarded(suite: Suite, result: RunResult, written: Mapping[str, int]) -> i
 
 
 def _warning(rows: int) -> ValidationResult:
-    """Rules such as ``missing_percent`` make rows invalid even when they pass."""
+    """The warning for invalid rows that no sink keeps. A rule such as ``missing_percent`` can pass and make some."""
     required = "invalid rows should be kept; add an invalid sink that takes them all"
     message = f"{counted(rows, 'invalid row')} kept nowhere; {required}"
     return ValidationResult(DISCARDED_ROWS, True, message, rows, "warn", code=DISCARDED_ROWS, required=required)

@@ -31,11 +31,11 @@ def deliveries(
             return report_delivery(session.spark, result, sink)
         if sink.role == "valid":
             return Delivery(marked.valid(sink.annotate, as_text=as_text), result.row_count - (result.invalid_rows or 0))
-        # The other sinks get rejected rows, and replace only the partitions in which the run has valid ones.
+        # These sinks can hold rejected rows, so a partitioned overwrite replaces only the partitions with valid ones.
         is_quarantine = sink.role == "invalid"
         valid = marked.valid(sink.annotate, as_text=as_text, raw_text=is_quarantine) if sink.partition_by else None
         if is_quarantine:
-            return Delivery(marked.invalid(sink.annotate, sink.rules, as_text=as_text), flagging.kept_rows, valid)
+            return Delivery(marked.invalid(sink.annotate, sink.rules, as_text=as_text), flagging.selected_rows, valid)
         if sink.role == "output":
             return Delivery(marked.everything(sink.annotate, as_text=as_text), result.row_count, valid)
         planned = next(each for each in marked.plan.rules if each.rule.output_name == name)
@@ -49,9 +49,9 @@ def deliveries(
 def quarantined_rows(session: Session, marked: MarkedRows, flagging: Flagging) -> int:
     """How many rows the invalid sink would keep, after its ``rules`` and its transformations."""
     sink = marked.plan.suite.sinks.get("invalid")
-    if sink and sink.transformations and flagging.kept_rows:
+    if sink and sink.transformations and flagging.selected_rows:
         return transformed(marked.invalid(sink.annotate, sink.rules), sink.transformations, session).count()
-    return flagging.kept_rows if sink else 0
+    return flagging.selected_rows if sink else 0
 
 
 def samples(marked: MarkedRows, results: Sequence[ValidationResult], size: int) -> dict[str, list[dict[str, Any]]]:

@@ -16,12 +16,12 @@ from sparkdq_engine.execution.flagging import flag_rows, sided_rows
 from sparkdq_engine.execution.isolation import raise_unless_rule_error
 from sparkdq_engine.execution.judging import judge, unevaluated
 from sparkdq_engine.execution.marking import MarkedRows
-from sparkdq_engine.execution.measuring import Measurements, measure
+from sparkdq_engine.execution.measuring import Measuring, measure
 from sparkdq_engine.execution.planning import Plan, plan_rules
 from sparkdq_engine.execution.reasons import without_reasons
 from sparkdq_engine.execution.strategy import RowsWanted, choose_strategy
 from sparkdq_engine.options import RunOptions
-from sparkdq_engine.pipeline.decision import Split, decide, with_written
+from sparkdq_engine.pipeline.decision import RowTally, decide, with_written
 from sparkdq_engine.pipeline.deliveries import deliveries, quarantined_rows, samples
 from sparkdq_engine.results import RunResult
 from sparkdq_engine.spark.dataset import Dataset
@@ -82,7 +82,7 @@ def _run(
         check_writable(session, options.html)
 
     # Read
-    dataset, references, files = _read(session, suite, frame)
+    dataset, references, versions = _read(session, suite, frame)
     history = read_history(session, suite.sinks.get("report"), suite, run_id, as_of, for_page=bool(options.html))
 
     # Plan
@@ -90,27 +90,31 @@ def _run(
     sample_size = suite.samples if options.html else 0
     rows_wanted = RowsWanted.CERTAINLY if suite.has_row_sinks or sample_size else RowsWanted.NEVER
     # A sensor mostly finds data that is not ready, so staging it before the verdict would be wasted.
-    can_split = options.write_only_on is None and sinks.can_split(dataset.frame.schema)
-    strategy = choose_strategy(facts_of(session, plan, rows_wanted, sink_can_split=can_split))
+    can_write_early = options.write_only_on is None and sinks.can_write_early(dataset.frame.schema)
+    strategy = choose_strategy(facts_of(session, plan, rows_wanted, sink_can_write_early=can_write_early))
 
-    # Measure, and flag the rows
-    measurements = measure(session, plan, strategy)
-    copy = _write_early(session, plan, measurements, sinks) if strategy.writes_early else None
-    flagging = flag_rows(session, plan, strategy, measurements, copy)
+    # Measure
+    measuring = measure(session, plan, strategy)
+
+    # Flag the rows, and perhaps stage the valid ones in the same pass
+    staged_copy = _write_early(session, plan, measuring, sinks) if strategy.writes_early else None
+    flagging = flag_rows(session, plan, strategy, measuring, staged_copy)
 
     # Judge
     results = judge(plan, flagging.measured, flagging.invalid_rows)
-    result = RunResult(suite.name, run_id, started, as_of, measurements.row_count, results)
+    result = RunResult(suite.name, run_id, started, as_of, measuring.row_count, results)
 
-    # Mark the rows with their reasons, and decide which sinks get theirs
+    # Mark
     marked = MarkedRows(plan, flagging.rows, run_id, started)
-    split = Split(flagging.invalid_rows, quarantined_rows(session, marked, flagging), unevaluated(plan, results))
-    result, chosen = decide(suite, replace(result, skipped_rows=dataset.skipped_rows), split, options.write_only_on)
     page_samples = samples(marked, results, sample_size)
+
+    # Decide
+    tally = RowTally(flagging.invalid_rows, quarantined_rows(session, marked, flagging), unevaluated(plan, results))
+    result, chosen = decide(suite, replace(result, skipped_rows=dataset.skipped_rows), tally, options.write_only_on)
 
     # Publish
     written = sinks.stage(deliveries(session, sinks, chosen, marked, flagging, result))
-    files.confirm()
+    versions.confirm()
     sinks.publish()
     result = replace(with_written(suite, result, written), duration_seconds=round(time.monotonic() - clock, 3))
     if options.html:
@@ -140,17 +144,17 @@ def _read(
     if frame is not None or suite.require_input().table or any(step.type == "sql" for step in steps):
         overlaps.refuse_hidden_overlaps(session, suite.sinks, dataset.frame)
     references = {name: read_reference(place, session) for name, place in suite.references.items()}
-    files = FileVersions.of(session, [each.frame for each in (dataset, *references.values())], opened_at)
-    return dataset, references, files
+    versions = FileVersions.of(session, [each.frame for each in (dataset, *references.values())], opened_at)
+    return dataset, references, versions
 
 
-def _write_early(session: Session, plan: Plan, measurements: Measurements, sinks: Sinks) -> DataFrame | None:
+def _write_early(session: Session, plan: Plan, measuring: Measuring, sinks: Sinks) -> DataFrame | None:
     """Stages the valid rows in the pass that flags them, and gives the staged copy of the rows that are not clean.
 
     None if a rule throws. The flag step then finds out which.
     """
     try:
-        return sinks.split(sided_rows(session, plan, measurements))
+        return sinks.write_early(sided_rows(session, plan, measuring))
     except Exception as error:
         raise_unless_rule_error(plan, error)
         return None

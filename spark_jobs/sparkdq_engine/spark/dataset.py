@@ -11,7 +11,7 @@ from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.spark.frames import col, resolves
 
 #: The column by which a sink splits rows in one pass, and its values.
-SIDE, CLEAN, WARNED, INVALID = "sparkdq_side", 0, 1, 2
+SIDE, CLEAN, WARNED, INVALID = "_sparkdq_side", 0, 1, 2
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,13 @@ class Dataset:
     @property
     def columns(self) -> list[str]:
         """The names of the data's own columns."""
-        hidden = {RAW_TEXT, MALFORMED_REASON, *(note.text_column for note in self.notes.values())}
-        return [name for name in self.frame.columns if name not in hidden]
+        names = self.frame.columns
+        hidden = self.text_columns | ({RAW_TEXT, MALFORMED_REASON} if RAW_TEXT in names else set())
+        return [name for name in names if name not in hidden]
+
+    @property
+    def text_columns(self) -> set[str]:
+        return {note.text_column for note in self.notes.values() if note.text_column}
 
 
 def ambiguity_in(

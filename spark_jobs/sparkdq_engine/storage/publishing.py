@@ -63,16 +63,16 @@ class Sinks:
         """Whether the sink keeps every value as text, and so gets a text file's cells as they came."""
         return self._writers[name].format.stores_text
 
-    def can_split(self, schema: StructType) -> bool:
-        """Whether ``split`` works for such rows: the valid sink stores them as they are, and reads back the same."""
+    def can_write_early(self, schema: StructType) -> bool:
+        """Whether the valid sink stores such rows as they are, and reads back the same."""
         valid = self._writers.get("valid")
-        return isinstance(valid, SplittingWriter) and valid.can_split(schema)
+        return isinstance(valid, SplittingWriter) and valid.can_write_early(schema)
 
-    def split(self, rows: DataFrame) -> DataFrame:
+    def write_early(self, rows: DataFrame) -> DataFrame:
         """Stages the valid rows by their column ``SIDE``, and gives back a copy of those that are not clean."""
         valid = self._writers["valid"]
         assert isinstance(valid, SplittingWriter)
-        return valid.split(rows)
+        return valid.write_early(rows)
 
     def stage(self, deliveries: Mapping[str, Delivery]) -> dict[str, int]:
         """Does all that can be done unseen, and tells how many rows each sink will get."""

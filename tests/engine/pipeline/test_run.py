@@ -8,7 +8,7 @@ from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite, va
 from sparkdq_engine.options import RunOptions
 from sparkdq_engine.pipeline import run as pipeline
 from sparkdq_engine.suite import load_suite
-from tests.engine.frames import check, column, frame
+from tests.engine.frames import check, column, frame, run_from_files
 
 
 def test_a_prepared_suite_runs_on_any_frame_with_its_sinks_and_history(spark, tmp_path):
@@ -81,6 +81,12 @@ def test_columns_of_the_users_own_are_not_taken_for_reasons(spark, tmp_path):
     for annotate, name in [(True, "_errors"), ("NOTE", "note")]:
         with pytest.raises(SuiteError, match=f"a column {name} of its own"):
             run_suite(rules, spark, invalid={"path": str(tmp_path / "invalid"), "annotate": annotate}, **keys)
+
+
+def test_columns_named_like_the_engines_own_are_data(spark, tmp_path):
+    rows = frame(spark, "id int, _malformed_reason string, sparkdq_side int", [[1, "a", 2], [None, "b", 0]])
+    _, valid, invalid = run_from_files(spark, tmp_path, rows, [{"type": "not_null", "column": "id"}])
+    assert (valid[0][:], invalid[0][:3]) == ((1, "a", 2), (None, "b", 0))
 
 
 @pytest.fixture

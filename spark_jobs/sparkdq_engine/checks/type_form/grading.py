@@ -43,6 +43,7 @@ def against_thresholds(
     group_by: Columns | None = None,
     compare_to: CompareTo | None = None,
 ) -> Assessment:
+    """Makes a metric into a rule. Its parameters are the keys that every metric rule has."""
     demands = [f"{verb} be {threshold}" for verb, threshold in (("must", must_be), ("should", warn)) if threshold]
     required = ("the change " if compare_to else "") + " and ".join(demands) + (" in each group" if group_by else "")
     if metric.offenders and metric.offenders.reason:
@@ -97,6 +98,7 @@ def _change(value: MetricValue, earlier: Sequence[Fraction]) -> tuple[Fraction |
 def _by_group(
     rows: Rows, metric: Metric, group_by: Columns, must_be: Threshold | None, warn: Threshold | None, required: str
 ) -> Assessment:
+    """Counts the groups, those that breach each threshold, and the offending rows in those, in one shuffle."""
     keys = [rows.column(name) for name in group_by]
     group = metric.by_group(keys)
     breaches = [f"NOT {group.meets(threshold)}" if threshold else "false" for threshold in (must_be, warn)]

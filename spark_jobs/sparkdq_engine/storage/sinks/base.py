@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from sparkdq_engine.storage.formats.base import Format
 
 
+#: Why a sink with no ``mode`` is refused.
+OCCUPIED = "holds another run's data; set mode to append or overwrite"
+
+
+def refusal(name: str, sink: Sink, problem: str) -> SuiteError:
+    return SuiteError(f"{name}: {sink.label} {problem}")
+
+
 def digest(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
 
@@ -78,7 +86,4 @@ class Writer(ABC):
         return writer.options(**self.format.write_options(frame, self.sink)).options(**self.sink.options)
 
     def refusal(self, problem: str) -> SuiteError:
-        return SuiteError(f"{self.name}: {self.sink.label} {problem}")
-
-    def occupied(self) -> SuiteError:
-        return self.refusal("holds another run's data; set mode to append or overwrite")
+        return refusal(self.name, self.sink, problem)

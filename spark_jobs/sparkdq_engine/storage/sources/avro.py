@@ -6,12 +6,12 @@ from contextlib import closing
 
 from sparkdq_engine.spark.dataset import Dataset
 from sparkdq_engine.spark.session import Session
-from sparkdq_engine.storage.sources.files import Files
+from sparkdq_engine.storage.sources.files import SourceFiles
 from sparkdq_engine.suite import Source
 
 
 def read_avro(source: Source, session: Session) -> Dataset:
-    files, java = Files(source, session, may_be_empty=""), session.java_class
+    files, java = SourceFiles(source, session, may_be_empty=""), session.java_class
 
     def stored_schema(file: str) -> str:
         path = java("org.apache.hadoop.fs.Path")(file)

@@ -17,7 +17,7 @@ from sparkdq_engine.spark.dataset import Dataset
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import Nanoseconds, field_named
 from sparkdq_engine.storage.leaves import leaves, with_each_leaf, with_leaves
-from sparkdq_engine.storage.sources.files import Files
+from sparkdq_engine.storage.sources.files import SourceFiles
 from sparkdq_engine.storage.sources.stored import Part
 from sparkdq_engine.suite import Source
 
@@ -34,7 +34,7 @@ _NANOSECONDS = re.compile(r"TIMESTAMP\(NANOS,(true|false)\)")
 
 
 def read_parquet(source: Source, session: Session) -> Dataset:
-    files = Files(source, session, _MERGED | _NO_SKIPPING | _CHECKSUMS, may_be_empty="")
+    files = SourceFiles(source, session, _MERGED | _NO_SKIPPING | _CHECKSUMS, may_be_empty="")
     if (whole := _merged(files)) is not None and not _has_unreadable_decimals(files, whole):
         return files.dataset([files.part(whole)])
     groups = files.groups(lambda file: str(_parquet_schema(files, file).toString()))
@@ -42,7 +42,7 @@ def read_parquet(source: Source, session: Session) -> Dataset:
 
 
 def read_orc(source: Source, session: Session) -> Dataset:
-    files = Files(source, session, _MERGED, may_be_empty=_HIVE_BUCKET)
+    files = SourceFiles(source, session, _MERGED, may_be_empty=_HIVE_BUCKET)
     if (whole := _merged(files)) is None:
         return files.dataset([_orc_part(files, group) for group in files.groups(partial(_orc_schema, files))])
     if session.has_jvm:
@@ -50,7 +50,7 @@ def read_orc(source: Source, session: Session) -> Dataset:
     return files.dataset([files.part(_with_whole_times(files, whole, files.load))])
 
 
-def _merged(files: Files) -> DataFrame | None:
+def _merged(files: SourceFiles) -> DataFrame | None:
     """All files as Spark merges them, unless it cannot, or would put a folder's value in the place of a file's own."""
     try:
         frame = files.load()
@@ -71,14 +71,14 @@ def _merged(files: Files) -> DataFrame | None:
     )
 
 
-def _parquet_schema(files: Files, file: str) -> Any:
+def _parquet_schema(files: SourceFiles, file: str) -> Any:
     java = files.session.java_class
     only_schema = java("org.apache.parquet.format.converter.ParquetMetadataConverter").SKIP_ROW_GROUPS
     path, reader = java("org.apache.hadoop.fs.Path")(file), java("org.apache.parquet.hadoop.ParquetFileReader")
     return reader.readFooter(files.hadoop_settings, path, only_schema).getFileMetaData().getSchema()
 
 
-def _has_unreadable_decimals(files: Files, merged: DataFrame) -> bool:
+def _has_unreadable_decimals(files: SourceFiles, merged: DataFrame) -> bool:
     """Spark 3.5 merges decimals that are stored in different widths, and then crashes on the narrower ones."""
     session = files.session
     if not session.has_jvm or not any("decimal(" in kind for _, kind in merged.dtypes) or session.spark.version >= "4":
@@ -88,7 +88,7 @@ def _has_unreadable_decimals(files: Files, merged: DataFrame) -> bool:
     return len({name for _, name in stored}) < len(stored)
 
 
-def _parquet_part(files: Files, group: list[str]) -> Part:
+def _parquet_part(files: SourceFiles, group: list[str]) -> Part:
     """Spark reads nanoseconds only as numbers, so Parquet's own schema must say which numbers are times."""
     stored = _parquet_schema(files, group[0]) if files.session.has_jvm else None
     if stored is None or not _NANOSECONDS.search(stored.toString()):
@@ -105,7 +105,7 @@ def _parquet_part(files: Files, group: list[str]) -> Part:
     return files.part_by_path(files.load_group(group, schema), with_times, group[0])
 
 
-def _orc_schema(files: Files, file: str) -> str:
+def _orc_schema(files: SourceFiles, file: str) -> str:
     """Raises at a name with a backtick, which ORC's Java reader would cut off there."""
     orc, path = map(files.session.java_class, ("org.apache.orc.OrcFile", "org.apache.hadoop.fs.Path"))
     with closing(orc.createReader(path(file), orc.readerOptions(files.hadoop_settings))) as reader:
@@ -115,13 +115,13 @@ def _orc_schema(files: Files, file: str) -> str:
     return types
 
 
-def _orc_part(files: Files, group: list[str]) -> Part:
+def _orc_part(files: SourceFiles, group: list[str]) -> Part:
     load = partial(files.load_group, group)
     frame = _with_whole_times(files, load(files.load_group(group[:1]).schema), load)
     return files.part_by_path(frame, frame.schema, group[0])
 
 
-def _with_whole_times(files: Files, frame: DataFrame, load: Callable[[StructType], DataFrame]) -> DataFrame:
+def _with_whole_times(files: SourceFiles, frame: DataFrame, load: Callable[[StructType], DataFrame]) -> DataFrame:
     """ORC holds nanoseconds, which Spark cuts. They are refused, except in a column that is declared as text.
 
     :param load: opens the frame's files again, with another schema.

@@ -45,13 +45,13 @@ def with_listing(read: Read) -> Read:
 
 def read_plain_lines(source: Source, session: Session) -> Dataset:
     """The one column is called ``value``, unless the schema gives it another name."""
-    files = Files(source, session)
+    files = SourceFiles(source, session)
     folders = {name.lower() for name in files.listing.partitions}
     name = next((each.name for each in files.declared or () if each.name.lower() not in folders), "value")
     return files.dataset([files.part(files.load(StructType([StructField(name, StringType())])))])
 
 
-class Files:
+class SourceFiles:
     """A source's files, opened by Spark's own reader for their format."""
 
     def __init__(

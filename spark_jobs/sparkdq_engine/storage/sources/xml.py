@@ -15,7 +15,7 @@ from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.fitting import field_named, fit
 from sparkdq_engine.storage.leaves import with_each_leaf
 from sparkdq_engine.storage.notation import Notation
-from sparkdq_engine.storage.sources.files import Files
+from sparkdq_engine.storage.sources.files import SourceFiles
 from sparkdq_engine.storage.sources.schemas import readable
 from sparkdq_engine.storage.sources.stored import Part
 from sparkdq_engine.suite import Source
@@ -25,7 +25,7 @@ _STRICT = {"mode": "FAILFAST"}
 
 
 def read_xml(source: Source, session: Session) -> Dataset:
-    files = Files(source, session, _STRICT)
+    files = SourceFiles(source, session, _STRICT)
     if (source.option("mode") or "FAILFAST").upper() != "FAILFAST":
         return Dataset(files.part(files.load(files.declared and readable(files.declared))).frame)
     found = files.load(inferSchema="false", samplingRatio="1.0").schema

@@ -281,8 +281,8 @@ def test_one_pass_gives_what_two_passes_give(spark, lake, monkeypatch, least):
         lake / "in"
     )
     rules = [RULES[0] | {"min": least}, RULES[1], {"type": "unique", "column": "id", "filter": "qty != 3"}]
-    split, splits = SplittingWriter.split, []
-    monkeypatch.setattr(SplittingWriter, "split", lambda *given: splits.append(1) or split(*given))
+    split, splits = SplittingWriter.write_early, []
+    monkeypatch.setattr(SplittingWriter, "write_early", lambda *given: splits.append(1) or split(*given))
 
     def outcome(name, **valid):
         sinks = {

@@ -11,7 +11,7 @@ from threading import Event
 
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.files import Files
-from sparkdq_engine.storage.sinks.base import digest
+from sparkdq_engine.storage.sinks.base import OCCUPIED, digest, refusal
 from sparkdq_engine.storage.sinks.folders import changes
 from sparkdq_engine.storage.sinks.folders.changes import Change, under
 from sparkdq_engine.storage.sinks.folders.staging import Staging
@@ -108,13 +108,13 @@ class Destination:
     def _check_others(self, files: Collection[str]) -> None:
         others = [file for file in files if not changes.is_written_by(self._owner, file)]
         if others and self._sink.mode is None:
-            raise self._refusal("holds another run's data; set mode to append or overwrite")
+            raise self._refusal(OCCUPIED)
         if not changes.is_partitioned_by(self._sink.partition_by, others):
             columns = ", ".join(self._sink.partition_by)
             raise self._refusal(f"holds files that are not partitioned by [{columns}]; Spark could not read both")
 
     def _refusal(self, problem: str) -> SuiteError:
-        return SuiteError(f"{self._name}: {self._sink.label} {problem}")
+        return refusal(self._name, self._sink, problem)
 
 
 def _cannot_be_moved(uri: str) -> bool:

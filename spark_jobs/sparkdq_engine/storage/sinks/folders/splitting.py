@@ -30,16 +30,16 @@ _CHANGING_SETTINGS: dict[type[T.DataType], dict[str, str]] = {
 
 
 class SplittingWriter(ColumnarFolderWriter):
-    """A Parquet folder. Rules are counted on the copy that ``split`` gives back, so it must equal the input."""
+    """A Parquet folder. Rules are counted on the copy that ``write_early`` gives back, so it must equal the input."""
 
     _copy: DataFrame | None = None
     _copy_folder = ""
 
-    def can_split(self, schema: T.StructType) -> bool:
+    def can_write_early(self, schema: T.StructType) -> bool:
         sink = self.sink
         is_shaped = sink.transformations or sink.columns or sink.annotate or sink.partition_by
         has_options = not {name.lower() for name in sink.options} <= _HARMLESS_OPTIONS
-        if is_shaped or has_options or SIDE in (name.lower() for name in schema.names):
+        if is_shaped or has_options:
             return False
         types = list(_types_in(schema))
         settings = {pair for kind in types for pair in _CHANGING_SETTINGS.get(type(kind), {}).items()}
@@ -47,7 +47,7 @@ class SplittingWriter(ColumnarFolderWriter):
             str(self.spark.conf.get(f"spark.sql.parquet.{name}")).upper() == value for name, value in settings
         )
 
-    def split(self, rows: DataFrame) -> DataFrame:
+    def write_early(self, rows: DataFrame) -> DataFrame:
         """Stages every row in a folder for its ``SIDE``, and gives back those that are not clean."""
         self._copy, self._copy_folder = None, self.staging_folder("sides")
         # With a file open for each side, and one to spare, Spark does not sort the rows first.
@@ -57,6 +57,7 @@ class SplittingWriter(ColumnarFolderWriter):
         return self._copy.where(f"{SIDE} != {CLEAN}").drop(SIDE)
 
     def stage(self, batch: Batch) -> int:
+        """After an early write the files are there already, unless the folder's other files call for other types."""
         copy = self._copy
         if copy is None or self.like_the_others(batch.frame).dtypes != copy.drop(SIDE).dtypes:
             return super().stage(batch)

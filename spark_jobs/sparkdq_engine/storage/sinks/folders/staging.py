@@ -4,6 +4,8 @@ Nothing is deleted while publishing. What goes is moved to ``old``, under its ow
 come are listed in ``added.json`` before the first move. The file ``unfinished`` is there for as long as the moves last.
 Whoever holds the lock and finds one, the run itself after an error or the next run after a kill, deletes the listed
 files and moves ``old`` back. Each step of that can be repeated, and none counts on a folder being moved in one piece.
+
+The file ``intact`` is the first to go when a staging folder is removed, so a try can tell that it has lost its files.
 """
 
 from __future__ import annotations
@@ -153,7 +155,7 @@ class Staging:
             if file != _SUCCESS:
                 files.delete(f"{files.uri}/{file}")
         _prune(files, map(dirname, added))
-        # Beside other files, it may be the old one that was never moved or is already back.
+        # Beside other files, _SUCCESS may be the old data's, and stays.
         if _SUCCESS in added and next(files.walk(files.uri), None) is None:
             files.delete(f"{files.uri}/{_SUCCESS}")
             if dirname(attempt.uri) != files.uri:

@@ -12,7 +12,7 @@ from sparkdq_engine.errors import InputMissingError
 from sparkdq_engine.spark.frames import col
 from sparkdq_engine.storage.fitting import in_types_of
 from sparkdq_engine.storage.sinks import rejects
-from sparkdq_engine.storage.sinks.base import Batch, Writer
+from sparkdq_engine.storage.sinks.base import OCCUPIED, Batch, Writer
 from sparkdq_engine.storage.sources.missing import naming_missing
 from sparkdq_engine.storage.transformations import columns_named
 
@@ -45,7 +45,7 @@ class TableWriter(Writer):
     def prepare(self) -> None:
         stored = self.stored()
         if stored is not None and self.sink.mode is None and not stored.isEmpty():
-            raise self.occupied()
+            raise self.refusal(OCCUPIED)
 
     def stage(self, batch: Batch) -> int:
         frame = self.fitted(batch.frame)

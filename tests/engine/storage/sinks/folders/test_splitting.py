@@ -23,7 +23,6 @@ DEFAULTS = "spark.sql.parquet.writeLegacyFormat", "false"
         ("map('k', array(now())) AS a", MILLISECONDS, {}, False),
         ("struct(current_date()) AS a", OLD_CALENDAR, {}, False),
         ("1 AS a", DEFAULTS, {"datetimeRebaseMode": "LEGACY"}, False),
-        ("1 AS SPARKDQ_SIDE", DEFAULTS, {}, False),
         ("struct(1 AS b, 2 AS B) AS a", DEFAULTS, {}, False),
         ("NULL AS a", DEFAULTS, {}, False),
     ],
@@ -31,7 +30,7 @@ DEFAULTS = "spark.sql.parquet.writeLegacyFormat", "false"
 def test_which_rows_can_be_split(spark, tmp_path, columns, setting, options, splits):
     session, valid = Session(spark), Sink("parquet", str(tmp_path / "valid"), options=options, role="valid")
     with session.setting(*setting), closing(Sinks(session, {"valid": valid}, "orders", "run", None)) as sinks:
-        assert sinks.can_split(spark.sql(f"SELECT {columns}").schema) == splits
+        assert sinks.can_write_early(spark.sql(f"SELECT {columns}").schema) == splits
 
 
 def test_counts_come_from_the_input_when_times_are_written_in_milliseconds(spark, lake):
