@@ -31,6 +31,7 @@ BYTE_ORDER_MARK = "\ufeff"
 _TEXT = "_sparkdq_line"
 _LINE_WITH_ENDING = "[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
 _NOT_SPACE = "[^ \t]"
+_ALL_CHARSETS = "spark.sql.legacy.javaCharsets"
 _HEAD_LINES = 200
 _LONGEST_HEAD_LINE = 1_000_000
 
@@ -89,6 +90,7 @@ def _read(source: Source, session: Session, splitting: dict[str, str]) -> Lines:
         files = reader.schema(StructType([StructField(name, StringType()) for name in [_TEXT, *folders]])).load(
             source.path
         )
+    _check_charset(source, session)
     text, has_bad_bytes = _decoded(charset(source))
     columns = {
         LINE: text,
@@ -99,10 +101,18 @@ def _read(source: Source, session: Session, splitting: dict[str, str]) -> Lines:
         UNREADABLE: f"contains({text}, {sql.text(chr(0))}) OR {has_bad_bytes}",
     }
     with (
-        session.setting("spark.sql.legacy.javaCharsets", "true"),
+        session.setting(_ALL_CHARSETS, "true"),
         session.setting("spark.sql.legacy.codingErrorAction", "true"),
     ):
         return Lines(project(files, columns), folders)
+
+
+def _check_charset(source: Source, session: Session) -> None:
+    """Spark Connect reads the setting at each query, so there it must be the session's own."""
+    if session.has_jvm or charset(source).startswith("UTF-") or session.spark.version < "4":
+        return
+    if str(session.spark.conf.get(_ALL_CHARSETS, None)).lower() != "true":
+        raise SuiteError(f"{source.label}: over Spark Connect, this encoding needs the setting {_ALL_CHARSETS}=true")
 
 
 def _decoded(encoding: str) -> tuple[str, str]:
