@@ -30,17 +30,14 @@ from sparkdq_engine.checks.types import always_fits
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.failures import OWN_WORDS
 from sparkdq_engine.spark.frames import col, for_lambda, project
+from sparkdq_engine.storage import json_numbers
 from sparkdq_engine.storage.notation import Notation, local_time
 
 _NO_MISFIT = "CAST(NULL AS STRING)"
 _NESTED = (StructType, ArrayType, MapType)
 
-# Spark's JSON parser takes a number through a double. So each is first made a string that starts with this mark,
-# two characters that Unicode keeps for a program's own use.
-_MARK = "\ufdd0\ufdd1"
-_JSON_NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?"
-_JSON_STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
-_UP_TO_A_NUMBER = rf"""\G((?:[^"'0-9-]++|-(?![0-9])|{_JSON_STRING})*+)({_JSON_NUMBER})"""
+#: A string that no JSON from outside ends with: two characters that Unicode keeps for a program's own use.
+_END = "\ufdd0\ufdd1"
 
 
 @dataclass(frozen=True)
@@ -203,14 +200,14 @@ def _from_nanoseconds(value: str, actual: Nanoseconds, wanted: StructField) -> F
 def _from_text(text: str, wanted: StructField, notation: Notation, in_json: bool) -> Fit:
     target = _term(wanted.dataType)
     if target.family == "text":
-        return Fit(_unmarked(text) if in_json else text)
+        return Fit(json_numbers.unmarked(text) if in_json else text)
     if not in_json:
         value = notation.typed(text, target.type)
     elif target.is_number and (notation.decimal, notation.thousands) != (".", ""):
-        as_number = Notation().typed(f"substring({text}, {len(_MARK) + 1})", target.type)
-        value = f"IF(startswith({text}, {sql.text(_MARK)}), {as_number}, {notation.typed(text, target.type)})"
+        as_number = Notation().typed(json_numbers.unmarked_number(text), target.type)
+        value = f"IF({json_numbers.is_fraction(text)}, {as_number}, {notation.typed(text, target.type)})"
     else:
-        plain = _unmarked(text) if target.family == "other" else f"replace({text}, {sql.text(_MARK)})"
+        plain = json_numbers.unmarked(text) if target.family == "other" else json_numbers.unmarked_number(text)
         value = _let(plain, replace(notation, base64=True).typed("it", target.type))
     options = {"date": "dateFormat", "timestamp": "timestampFormat"}.get(target.family)
     hint = "decimal and thousands" if target.is_number else options
@@ -297,22 +294,15 @@ def _object_as_struct(kind: StructType, name: str, notation: Notation) -> Fit:
 
 def _parsed(text: str, level: DataType) -> str:
     """JSON text as an array or map of strings; null unless it is just that."""
-    quoted = sql.text(f'$1"{_MARK}$2"')
-    marked = f"regexp_replace({text}, {sql.text(_UP_TO_A_NUMBER)}, {quoted})"
+    marked = json_numbers.marked(text)
     # The parser ignores whatever follows a value, so a known one must be found right after it.
     is_array = isinstance(level, ArrayType)
-    end, last = (f'["{_MARK}"]', "get(it.v, 1)") if is_array else (f'{{"":"{_MARK}"}}', "map_values(get(it.v, 1))")
+    end, last = (f'["{_END}"]', "get(it.v, 1)") if is_array else (f'{{"":"{_END}"}}', "map_values(get(it.v, 1))")
     document = f"""concat('{{"v":[', {marked}, {sql.text(f",{end}]}}")})"""
     options = "map('mode', 'PERMISSIVE', 'columnNameOfCorruptRecord', 'broken')"
-    is_whole = f"it.broken IS NULL AND get({last}, 0) = {sql.text(_MARK)}"
+    is_whole = f"it.broken IS NULL AND get({last}, 0) = {sql.text(_END)}"
     parsed = f"from_json({document}, 'v array<{level.simpleString()}>, broken string', {options})"
     return _let(parsed, sql.only_if(is_whole, "get(it.v, 0)"))
-
-
-def _unmarked(text: str) -> str:
-    """A marked number, or JSON that holds some, as it was written."""
-    pattern = sql.text(f'"?{_MARK}({_JSON_NUMBER})"?')
-    return f"IF(contains({text}, {sql.text(_MARK)}), regexp_replace({text}, {pattern}, {sql.text('$1')}), {text})"
 
 
 def _let(value: str, body: str) -> str:

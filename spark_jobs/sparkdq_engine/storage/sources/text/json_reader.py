@@ -11,6 +11,7 @@ from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.errors import StorageError
 from sparkdq_engine.spark.dataset import ColumnNote, Dataset
 from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage import json_numbers
 from sparkdq_engine.storage.notation import Notation
 from sparkdq_engine.storage.sources.schemas import declared_schema
 from sparkdq_engine.storage.sources.text import columns, json_survey, json_syntax
@@ -69,7 +70,7 @@ def read_json(source: Source, session: Session) -> Dataset:
     ]
     found += [Column(key, typed(sql.field(PARSED, key), kind, notation)) for key, kind in types.items()]
     found += inferred(frame, Cells(FOLDERS, dict(enumerate(undeclared_folders))), source)
-    return columns.dataset(frame, found, raw_text=json_syntax.unmarked(RECORD))
+    return columns.dataset(frame, found, raw_text=json_numbers.unmarked(RECORD))
 
 
 def _text(key: str, kind: DataType, notation: Notation, source: Source) -> str:
@@ -78,11 +79,11 @@ def _text(key: str, kind: DataType, notation: Notation, source: Source) -> str:
     if target.type == "variant":
         # Only its quotes tell the string "1" from the number.
         only_key = json_syntax.ddl(StructType([StructField(key, kind)]))
-        record = json_syntax.parsed(json_syntax.unmarked(RECORD), only_key, json_syntax.parser_options(source))
+        record = json_syntax.parsed(json_numbers.unmarked(RECORD), only_key, json_syntax.parser_options(source))
         return f"to_json({sql.field(record, key)})"
     if not target.is_number:
-        return json_syntax.unmarked(value)
-    number = json_syntax.unmarked_number(value)
+        return json_numbers.unmarked(value)
+    number = json_numbers.unmarked_number(value)
     if notation.decimal == ".":
         return number
-    return f"IF({json_syntax.is_fraction(value)}, replace({number}, '.', {sql.text(notation.decimal)}), {value})"
+    return f"IF({json_numbers.is_fraction(value)}, replace({number}, '.', {sql.text(notation.decimal)}), {value})"

@@ -13,6 +13,7 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.limits import shown
 from sparkdq_engine.errors import StorageError
 from sparkdq_engine.spark.frames import aggregate
+from sparkdq_engine.storage import json_numbers
 from sparkdq_engine.storage.sources.text import json_syntax
 from sparkdq_engine.storage.sources.text.lines import (
     FILE,
@@ -103,7 +104,7 @@ def survey(texts: Lines, source: Source, *, are_documents: bool) -> Survey:
 
 def _records_in(text: str, is_array: str, source: Source, is_document: bool) -> str:
     """An array's elements, or else the text itself. A line of other values than objects stays whole."""
-    elements = json_syntax.parsed(json_syntax.marked(text), "ARRAY<STRING>", json_syntax.parser_options(source))
+    elements = json_syntax.parsed(json_numbers.marked(text), "ARRAY<STRING>", json_syntax.parser_options(source))
     if is_document:
         return f"IF({is_array}, transform({elements}, each -> coalesce(each, 'null')), array({text}))"
     are_objects = "size(found) > 0 AND forall(found, each -> coalesce(startswith(each, '{'), false))"

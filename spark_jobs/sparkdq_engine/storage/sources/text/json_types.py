@@ -12,6 +12,7 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.checks.sql import Term
 from sparkdq_engine.spark.frames import aggregate
 from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage import json_numbers
 from sparkdq_engine.storage.fitting import fit
 from sparkdq_engine.storage.notation import Notation
 from sparkdq_engine.storage.sources.listing import file_options
@@ -51,7 +52,7 @@ def inferred_types(
 
 def with_values(records: DataFrame, types: Mapping[str, DataType], source: Source) -> DataFrame:
     """Adds ``PARSED``: the keys in their types' shapes, with each plain value as marked text."""
-    return records.selectExpr("*", computed_once(_as_text(json_syntax.marked(RECORD), types, source), PARSED))
+    return records.selectExpr("*", computed_once(_as_text(json_numbers.marked(RECORD), types, source), PARSED))
 
 
 def typed(value: str, kind: DataType, notation: Notation) -> str:
@@ -64,10 +65,10 @@ def typed(value: str, kind: DataType, notation: Notation) -> str:
         )
         return sql.only_if(f"{value} IS NOT NULL", f"named_struct({', '.join(fields)})")
     if isinstance(kind, StringType):
-        return json_syntax.unmarked(value)
+        return json_numbers.unmarked(value)
     if _is_instant(kind):
         return notation.typed(value, kind.simpleString())
-    return f"try_cast({json_syntax.unmarked_number(value)} AS {kind.simpleString()})"
+    return f"try_cast({json_numbers.unmarked_number(value)} AS {kind.simpleString()})"
 
 
 def _as_text(record: str, types: Mapping[str, DataType], source: Source) -> str:
@@ -85,7 +86,7 @@ def _guessed(records: DataFrame, source: Source, session: Session, are_documents
     with session.setting("spark.sql.caseSensitive", "true"):
         if session.has_jvm:
             reader: Any = session.spark.read.options(**options)
-            texts: Any = records.selectExpr(json_syntax.unmarked(RECORD))._jdf
+            texts: Any = records.selectExpr(json_numbers.unmarked(RECORD))._jdf
             strings = getattr(texts, "as")(session.java_class("org.apache.spark.sql.Encoders").STRING())
             return reader._df(reader._jreader.json(strings)).schema  # type: ignore[no-any-return]
         # Spark Connect guesses only from files.
@@ -142,7 +143,7 @@ def _exact_leaves(records: DataFrame, types: Mapping[str, DataType], source: Sou
 
     has_long_number = f"{RECORD} RLIKE {sql.text(_LONG_NUMBER)}" if doubles else "false"
     # In a document the numbers are marked by now, and so cannot be told by what precedes them.
-    doubtful = records.where(sql.any_of([_HAS_EMPTY_TEXT, has_long_number, json_syntax.has_marks(RECORD)]))
+    doubtful = records.where(sql.any_of([_HAS_EMPTY_TEXT, has_long_number, json_numbers.has_marks(RECORD)]))
     if prefers_decimal or any(_is_instant(kind) for _, kind, _ in leaves):
         doubtful = records
     seen = {} if doubtful.isEmpty() else look(doubtful)
@@ -160,7 +161,7 @@ def _number_sizes(parsed: DataFrame, leaves: Sequence[str]) -> dict[int, Row]:
     """What the texts of each leaf have in common, by its place."""
     stacked = parsed.selectExpr(f"posexplode(array({', '.join(leaves)})) AS (place, texts)")
     texts = stacked.selectExpr("place", "explode(texts) AS text").where("text IS NOT NULL")
-    numbers = texts.selectExpr("place", f"{json_syntax.unmarked_number('text')} AS number").selectExpr(
+    numbers = texts.selectExpr("place", f"{json_numbers.unmarked_number('text')} AS number").selectExpr(
         "*",
         "number RLIKE '[0-9]' AS is_finite",
         "coalesce(try_cast(left(regexp_extract(number, '[eE](.+)'), 9) AS INT), 0) AS exponent",
