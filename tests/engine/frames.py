@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from sparkdq_engine import BlockedError, run_suite, validate
 from sparkdq_engine.checks import sql
+from sparkdq_engine.spark.session import Session
 
 ERROR = "error"
 
 
 def frame(spark, schema, rows):
     """Each cell is text or None, and is cast to its column's type. A row of one column may be its bare cell."""
-    fields = spark.createDataFrame([], schema).schema
+    fields = Session(spark).parse_ddl(schema)
     rows = [row if isinstance(row, list | tuple) else [row] for row in rows]
 
     def literal(cell, kind):

@@ -201,7 +201,9 @@ class RuleRows(Rows):
         return result
 
     def parse_schema(self, ddl: str) -> StructType:
-        return StructType(list(self._session.spark.createDataFrame([], ddl).schema))
+        if not isinstance(schema := self._session.parse_ddl(ddl), StructType):
+            raise RuleError("the schema must name its columns, as in 'id BIGINT, name STRING'")
+        return schema
 
 
 def _parsed(expression: str | Column) -> Column:

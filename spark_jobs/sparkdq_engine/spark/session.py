@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from pyspark import inheritable_thread_target
+from pyspark.errors import ParseException
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import ArrayType, DataType
 
 from sparkdq_engine.checks import user_sql
 from sparkdq_engine.errors import StorageError
@@ -57,6 +60,23 @@ class Session:
             raise StorageError(f"{path}: files cannot be reached over Spark Connect")
         return FileSystem(self.spark, path)
 
+    def parse_ddl(self, ddl: str) -> DataType:
+        """A type or a list of columns, with its ``NOT NULL`` and ``VARCHAR(n)``. Names in it stay text."""
+        if not self.has_jvm:
+            remote: Any = self.spark
+            with self.setting("spark.sql.variable.substitute", "false") if "${" in ddl else nullcontext():
+                parsed: DataType = remote.client._analyze(method="ddl_parse", ddl_string=ddl).parsed
+                return parsed
+        from_ddl = self.java_class("org.apache.spark.sql.types.DataType").fromDDL
+        try:
+            described = from_ddl(ddl).json()
+        except ParseException:
+            if ":" not in ddl:
+                raise
+            # PySpark also takes "id: int, name: string".
+            described = from_ddl(f"struct<{ddl}>").json()
+        return ArrayType.fromJson({"elementType": json.loads(described), "containsNull": True}).elementType
+
     @contextmanager
     def setting(self, name: str, value: str) -> Iterator[None]:
         """A session setting for the length of a block, for what Spark offers no option for."""
@@ -83,9 +103,7 @@ class Session:
         """A setting that changes only speed, and so gives way to the user's own."""
         with _settings_lock:
             users_own, *_ = _settings.get((id(self.spark), name)) or [self.spark.conf.get(name, None)]
-        with ExitStack() as stack:
-            if users_own is None:
-                stack.enter_context(self.setting(name, value))
+        with self.setting(name, value) if users_own is None else nullcontext():
             yield
 
     def without_constraint_propagation(self) -> AbstractContextManager[None]:

@@ -24,5 +24,6 @@ def test_from_files(spark, tmp_path, fast_methods, case, plain):
         return
     kinds = {each.rule_type for each in results if each.rows_in_scope}
     assert "early write" in fast_methods or any(each.error for each in results)
-    assert fast_methods & {"bitmap", "hash"} or not kinds & {"unique", "is_unique"}
+    # A map is no part of a key's hash.
+    assert fast_methods & {"bitmap", "hash"} or not kinds & {"unique", "is_unique"} or "map<" in case.schema
     assert "listed classes" in fast_methods or not kinds & {"regex", "regex_match"}

@@ -15,6 +15,7 @@ from sparkdq_engine.checks import sql
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark.failures import OWN_WORDS
 from sparkdq_engine.spark.frames import col, project
+from sparkdq_engine.storage.leaves import leaves
 from sparkdq_engine.suite import Sink
 
 _NESTED = (ArrayType, MapType, StructType)
@@ -43,6 +44,7 @@ def cell_fields(frame: DataFrame, sink: Sink) -> list[StructField]:
 
 def within_charset(frame: DataFrame, sink: Sink) -> DataFrame:
     """Stops at a character that the sink's ``encoding`` lacks, for which Java would write a question mark."""
+    frame = _within_unicode(frame, sink)
     charset = sink.option("encoding", "charset") or "UTF-8"
     try:
         if codecs.lookup(charset).name.startswith(("utf", "gb18030")):
@@ -58,6 +60,18 @@ def within_charset(frame: DataFrame, sink: Sink) -> DataFrame:
         if isinstance(field.dataType, (StringType, *_NESTED)):
             text = f"to_json({value})" if isinstance(field.dataType, _NESTED) else value
             checked[name] = unless(name, f"{text} RLIKE {sql.text(lacking)}", problem)
+    return with_values(frame, checked)
+
+
+def _within_unicode(frame: DataFrame, sink: Sink) -> DataFrame:
+    """Stops at bytes in a string that are no UTF-8. Parquet can hold them, but as text they would become U+FFFD."""
+    checked = {}
+    for field in cell_fields(frame, sink):
+        texts = [leaf for leaf in leaves(field.dataType, sql.column(field.name)) if isinstance(leaf.type, StringType)]
+        if texts:
+            tests = (leaf.any(f"encode({leaf.value}, 'UTF-8') != CAST({leaf.value} AS BINARY)") for leaf in texts)
+            problem = f"{field.name} has bytes that are not UTF-8; cast it to binary, or write Parquet"
+            checked[field.name] = unless(field.name, sql.any_of(tests), problem)
     return with_values(frame, checked)
 
 

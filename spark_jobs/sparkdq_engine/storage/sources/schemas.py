@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from typing import Any
-
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql.types import CharType, StringType, StructType, VarcharType
 
@@ -20,11 +17,7 @@ def declared_schema(source: Source, session: Session) -> StructType | None:
     if not source.schema:
         return None
     try:
-        if session.has_jvm:
-            parsed = session.java_class("org.apache.spark.sql.types.StructType").fromDDL(source.schema)
-            return StructType.fromJson(json.loads(parsed.json()))
-        remote: Any = session.spark
-        schema = remote.client._analyze(method="ddl_parse", ddl_string=source.schema).parsed
+        schema = session.parse_ddl(source.schema)
     except (AnalysisException, ParseException) as error:
         raise SuiteError(f"{source.label}: the schema is not Spark DDL: {failures.describe(error)}") from None
     if not isinstance(schema, StructType):

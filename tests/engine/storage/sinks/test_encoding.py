@@ -83,6 +83,13 @@ def test_text_that_the_encoding_cannot_hold_stops_the_run(write, format):
 
 
 @pytest.mark.compat
+@pytest.mark.parametrize(("format", "value"), [("csv", "string(X'41E9')"), ("json", "array(string(X'41E9'))")])
+def test_bytes_that_are_no_text_stop_the_run(write, format, value):
+    with pytest.raises(Exception, match="a has bytes that are not UTF-8"):
+        write(f"SELECT {value} AS a, 1 AS b", f"out.{format}")
+
+
+@pytest.mark.compat
 def test_awkward_partitions_are_overwritten_and_read_back(spark, write):
     values = ["я" * 48, "Mon", "mon", "a/b=c%20 ", "..", None]
     names = ["id", *NAMES[:3]]
