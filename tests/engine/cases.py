@@ -399,6 +399,24 @@ PATHS_AND_NUMBERS = [
         + [(rule("avg", "fine", group_by="shop", must_be="between 0.000000000000000001 and 1e30"), PASS)],
     ),
     Case(
+        "two texts are ordered as numbers or times where they are such",
+        "low string, high string",
+        [
+            ["9", "10"],
+            ["10.0", "9.0"],
+            ["1e-20", "2e-20"],
+            ["5", "NA"],
+            ["2026-01-01T10:00:00+05:00", "2026-01-01T06:00:00Z"],
+            ["b", "a"],
+            ["a", "b"],
+            [None, "1"],
+        ],
+        [
+            (check("is_not_greater_than", "low", limit="high"), ("fail", 3)),
+            (check("is_equal_to", "low", value="high"), ("fail", 7)),
+        ],
+    ),
+    Case(
         "an array of only nulls",
         "counts array<int>",
         [[[None, None]], [[None]]],

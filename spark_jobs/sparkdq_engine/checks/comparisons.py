@@ -15,7 +15,15 @@ from typing import Any, TypeAlias
 
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.formats import read_instant, read_number
-from sparkdq_engine.checks.numbers import as_numbers, comparable, mismatch, number_literal, overflow_together, widened
+from sparkdq_engine.checks.numbers import (
+    as_double,
+    as_numbers,
+    comparable,
+    mismatch,
+    number_literal,
+    overflow_together,
+    widened,
+)
 from sparkdq_engine.checks.sql import INTEGER_BITS, Term
 from sparkdq_engine.errors import RuleError
 
@@ -43,7 +51,7 @@ def compare(term: Term, op: str, other: Operand) -> str:
         return _with_number(term, op, other)
     if isinstance(other, date):
         return _with_instant(term, op, other)
-    if term.family == "text" or (_is_spelt_number(term) and op in ("=", "!=")):
+    if term.family == "text" or (term.is_spelt_number and op in ("=", "!=")):
         return f"{sql.as_text(term)} {op} {sql.text(other)}"
     if (bound := values.point(other)) is not None:
         return compare(term, op, bound)
@@ -94,7 +102,7 @@ def close_to(term: Term, other: Term, absolute: Fraction | None, relative: Fract
 
 def is_in(term: Term, items: Sequence[object], case_sensitive: bool = True) -> str:
     """Items are cast to the column's type; one that cannot be cast without loss matches nothing."""
-    if _is_spelt_number(term) and (texts := [item for item in items if isinstance(item, str)]):
+    if term.is_spelt_number and (texts := [item for item in items if isinstance(item, str)]):
         numbers = [item for item in items if not isinstance(item, str)]
         return sql.any_of([is_in(sql.as_text(term), texts), is_in(term, numbers)])
     literals = list(dict.fromkeys(literal for item in items if (literal := _lossless(term, item))))
@@ -116,14 +124,9 @@ def joinable(left: Term, right: Term) -> tuple[Term, Term]:
 
 def as_keys(left: Term, right: Term) -> tuple[Term, Term]:
     """``joinable``, except that keys which two files spell as ``1.1`` and ``1.10`` differ."""
-    if _is_spelt_number(left) and _is_spelt_number(right):
+    if left.is_spelt_number and right.is_spelt_number:
         return sql.as_text(left), sql.as_text(right)
     return joinable(left, right)
-
-
-def _is_spelt_number(term: Term) -> bool:
-    """Whether it is a file's text that was only inferred to be a decimal, and may as well be a version or a code."""
-    return term.file_text is not None and term.base_type == "decimal"
 
 
 def as_instant(term: Term) -> Term:
@@ -224,12 +227,25 @@ def _with_term(term: Term, op: str, other: Term) -> str:
         predicate = as_numbers(term, other, numerically)
     elif term.is_instant or other.is_instant:
         predicate = f"{as_instant(term)} {op} {as_instant(other)}"
+    elif term.family == other.family == "text" and op not in ("=", "!="):
+        predicate = _in_order(term, op, other, as_numbers(term, other, numerically))
     else:
         predicate = f" {op} ".join(map(str, joinable(term, other)))
     predicate = _unless_unreadable([term, other], predicate)
     if not (guards := _not_nan(term, other)):
         return predicate
     return sql.only_if(f"{term} IS NOT NULL", sql.all_of([predicate, *guards]))
+
+
+def _in_order(text: Term, op: str, other: Term, numerically: str) -> str:
+    """Orders two texts as numbers if either is one, else as times if either is one, and only else as words.
+
+    One stray cell leaves a column of numbers as text, and as words 10 comes before 9.
+    """
+    numbers = sql.any_of(f"{as_double(each)} IS NOT NULL" for each in (text, other))
+    left, right = as_instant(text), as_instant(other)
+    times = f"coalesce({left}, {right}) IS NOT NULL"
+    return f"CASE WHEN {numbers} THEN {numerically} WHEN {times} THEN {left} {op} {right} ELSE {text} {op} {other} END"
 
 
 def _lossless(term: Term, item: Any) -> str | None:

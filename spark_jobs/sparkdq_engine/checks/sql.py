@@ -75,6 +75,11 @@ class Term:
         return self.family in ("exact", "float")
 
     @property
+    def is_spelt_number(self) -> bool:
+        """Whether it is a file's text that was only inferred to be a fraction, and may as well be a version."""
+        return self.file_text is not None and self.base_type in ("decimal", "double")
+
+    @property
     def is_instant(self) -> bool:
         return self.family in ("date", "timestamp")
 
@@ -212,7 +217,7 @@ def as_text(term: Term) -> Term:
 
 def groupable(term: Term) -> Term:
     """The term as a key. Spark cannot group or compare maps, and ``1.1`` and ``1.10`` in a file are two keys."""
-    if term.file_text and term.base_type == "decimal":
+    if term.is_spelt_number:
         return as_text(term)
     if term.base_type == "map" and term.type.count("map<") == 1:
         return Term(f"array_sort(map_entries({term}))", "array", term.name)

@@ -57,7 +57,7 @@ class MarkedRows:
         for term in columns.own:
             note = columns.note(term.name)
             # As a decimal, the key 1.1 beside 1.25 would be written as 1.10, which is another key.
-            is_spelt_key = term.name in keys and term.base_type == "decimal" and not note.is_canonical
+            is_spelt_key = term.name in keys and term.is_spelt_number and not note.is_canonical
             own[term.name] = (
                 term.file_text if term.file_text and (as_text or note.needs_text or is_spelt_key) else term.sql
             )

@@ -45,18 +45,16 @@ def holds_codes(frame: DataFrame, name: str) -> bool:
 
 
 def _holds_reasons(frame: DataFrame, name: str) -> bool | None:
-    """None for a column of text that is all null."""
+    """None for a column that is all null, whose type other tools do not keep."""
     data_type = frame.schema[name].dataType
     if isinstance(data_type, ArrayType) and isinstance(data_type.elementType, StructType):
         return set(_TELLING_FIELDS) <= set(data_type.elementType.names)
-    if not isinstance(data_type, StringType):
-        return False
     # In CSV and in a database, reasons are JSON text.
     has_fields = (f"""contains(value, {sql.text(f'"{field}":')})""" for field in _TELLING_FIELDS)
     return _all_match(frame, name, sql.all_of(["startswith(value, '[')", *has_fields]))
 
 
 def _all_match(frame: DataFrame, name: str, test: str) -> bool | None:
-    values = frame.selectExpr(f"nullif({sql.column(name)}, '') AS value")
+    values = frame.selectExpr(f"nullif(CAST({sql.column(name)} AS STRING), '') AS value")
     found: bool | None = values.selectExpr(f"bool_and({test})").collect()[0][0]
     return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from fractions import Fraction
@@ -96,10 +97,12 @@ class RuleRows(Rows):
                 raise RuleError(f"{name} has several values a row, and this rule takes one; explode it in a sql step")
             return term
         if self._check_form and not name.isidentifier():
-            try:
+            with suppress(ParseException):
                 return self.expression(name)
-            except ParseException:
-                pass
+        column, dot, _ = name.replace("[*]", "").partition(".")
+        if dot and self._table.columns.find(column):
+            remedy = "if a day's data may hold no value for it, declare it in the input's schema"
+            raise RuleError(f"there is no field {name!r} in the column {column}; {remedy}")
         raise RuleError(no_such_column(name, (term.name for term in self.columns)))
 
     def key(self, name: str | Column, *, elements: bool = False) -> Term:

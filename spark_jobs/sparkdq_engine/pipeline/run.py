@@ -54,6 +54,7 @@ class PreparedSuite:
             without_values(suite.secrets),
             Session(self.spark, plain=options.plain) as session,
             session.without_constraint_propagation(),
+            session.with_standard_timestamps(),
             closing(Sinks(session, suite.sinks, suite.name, run_id, options.siblings)) as sinks,
         ):
             return _run(session, suite, sinks, options, run_id, frame)

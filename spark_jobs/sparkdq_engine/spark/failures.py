@@ -155,6 +155,8 @@ def _describe_execution(error: BaseException) -> str:
     elif kind == "PatternSyntaxException":
         # Java's own words come first, and then perhaps a part of the pattern, which may be a cell.
         words.append(f"{kind}: {re.split(r'[^A-Za-z0-9/ -]', message)[0].strip()}")
+    elif kind in ("URISyntaxException", "IllegalArgumentException") and "Relative path in absolute URI" in text:
+        words.append("Hadoop cannot open a file with a colon in its name; rename it, as with ts_nodash")
     elif kind == "StackOverflowError":
         words.append(f"{kind}: if a regex repeats a group, repeat it possessively, as in (a|b)*+")
     elif not condition or file:

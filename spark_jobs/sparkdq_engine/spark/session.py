@@ -99,8 +99,8 @@ class Session:
                     conf.set(name, restored)
 
     @contextmanager
-    def tuning(self, name: str, value: str) -> Iterator[None]:
-        """A setting that changes only speed, and so gives way to the user's own."""
+    def default(self, name: str, value: str) -> Iterator[None]:
+        """A setting that gives way to the user's own."""
         with _settings_lock:
             users_own, *_ = _settings.get((id(self.spark), name)) or [self.spark.conf.get(name, None)]
         with self.setting(name, value) if users_own is None else nullcontext():
@@ -108,12 +108,16 @@ class Session:
 
     def without_constraint_propagation(self) -> AbstractContextManager[None]:
         """Spark derives a constraint for every combination of renamed columns, which never ends on a wide table."""
-        return self.tuning("spark.sql.constraintPropagation.enabled", "false")
+        return self.default("spark.sql.constraintPropagation.enabled", "false")
+
+    def with_standard_timestamps(self) -> AbstractContextManager[None]:
+        """Spark writes Parquet's deprecated INT96 by default, in which pandas reads the year 9999 as 1816."""
+        return self.default("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
 
     def stop_skipping_by_statistics(self) -> None:
         """Until ``trim``. With wrong statistics, a filter such as ``IS NULL`` skips the very rows that it is after."""
         for format in ("parquet", "orc"):
-            self._for_speed.enter_context(self.tuning(f"spark.sql.{format}.filterPushdown", "false"))
+            self._for_speed.enter_context(self.default(f"spark.sql.{format}.filterPushdown", "false"))
 
     def cache(self, frame: DataFrame, *, essential: bool = False) -> None:
         """Keeps the rows of an ``own_plan`` frame from their first reading on, for frames built on it earlier too.
@@ -121,7 +125,7 @@ class Session:
         :param essential: the results depend on it, so ``trim`` keeps it.
         """
         # Compressing takes about as long as all the rest, and the cache is read only a few times.
-        with self.tuning("spark.sql.inMemoryColumnarStorage.compressed", "false"):
+        with self.default("spark.sql.inMemoryColumnarStorage.compressed", "false"):
             frame.persist()
         (self._for_results if essential else self._for_speed).callback(frame.unpersist)
 

@@ -36,7 +36,7 @@ def test_rows_that_cannot_be_split_block_the_run_whatever_on_failure_says():
     suite, result, chosen = decided("fail", RowTally(4, 4, [broken]), on_failure="warn", **BOTH)
     assert (result.status, chosen, result.invalid_rows) == ("blocked", ["report"], None)
     assert with_written(suite, result, {"report": 1}).message == (
-        "The rows cannot be tally, as not_null(id) could not be evaluated. Written all the same: report."
+        "The rows cannot be split, as not_null(id) could not be evaluated. Written all the same: report."
     )
 
 

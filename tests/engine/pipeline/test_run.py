@@ -1,7 +1,10 @@
 """Whole runs: what reaches the sinks is what was judged."""
 
 import json
+from datetime import datetime, timezone
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sparkdq_engine import BlockedError, SparkDQError, SuiteError, run_suite, validate
@@ -168,3 +171,81 @@ def test_a_declared_key_that_no_record_has(on_file):
     results = on_file(json.dumps({"id": 1}), rules, suffix="jsonl", schema="id INT, qty INT")
     assert [each.severity for each in results] == ["fail", "warn", "warn", "fail", "pass"]
     assert results[1].message == results[2].message == "no record has the key qty"
+
+
+@pytest.mark.compat
+def test_floats_with_exponents_are_numbers_to_sql_and_are_written_as_they_came(on_file, spark, tmp_path):
+    text = "shipped,ordered,code,long\n10.0,9.0,1E3,1e-05\n1e-05,2e-05,12E4,9007199254740993\n"
+    rules = [
+        check("sql_expression", expression="shipped <= ordered"),
+        {"type": "schema", "column_types": {"shipped": "double", "code": "string", "long": "string"}},
+    ]
+    results = on_file(text, rules, valid=str(tmp_path / "valid"))
+    assert [(each.severity, each.failed_count) for each in results] == [("fail", 1), ("pass", 0)]
+    assert spark.read.parquet(str(tmp_path / "valid")).head()[:] == ("1e-05", "2e-05", "12E4", "9007199254740993")
+
+
+@pytest.mark.compat
+def test_an_empty_object_leaves_its_neighbours_their_shape(on_file, spark, tmp_path):
+    items = [
+        {"qty": 0, "attrs": {}, "note": 'a {} "{}"'},
+        {"qty": 2, "attrs": {}, "size": {}},
+        {"qty": 3, "size": {"w": 1}},
+    ]
+    rules = [
+        {"type": "range", "column": path, "min": 1, "criticality": "warn"} for path in ("items[*].qty", "tags[*].n")
+    ]
+    results = on_file(json.dumps({"items": items, "tags": []}), rules, suffix="jsonl", valid=str(tmp_path / "valid"))
+    assert results[0].failed_count == 1
+    assert "declare it in the input's schema" in results[1].error
+    assert [
+        (each.attrs, each.note, each.size and each.size[:])
+        for each in spark.read.parquet(str(tmp_path / "valid")).head().items
+    ] == [
+        ("{}", 'a {} "{}"', None),
+        ("{}", None, (None,)),
+        (None, None, (1,)),
+    ]
+
+
+def test_two_separators_that_fit_alike_are_refused(on_file):
+    rules = [{"type": "row_count"}]
+    with pytest.raises(SparkDQError, match="',' and ';' split its lines equally well; set the option sep"):
+        on_file("Artikel;Preis, EUR\nSchraube;1,50\n", rules)
+    assert on_file("Artikel;Preis, EUR\nSchraube;1,50\nMutter;2\n", [{"type": "not_null", "column": "Artikel"}])[
+        0
+    ].passed
+
+
+@pytest.mark.compat
+def test_file_names_with_brackets_are_read_and_a_colon_is_named(spark, tmp_path):
+    for name, rows in [("orders [1].csv", 1), ("orders 1.csv", 2), ("at 10:00.csv", 3)]:
+        (tmp_path / name[:2]).mkdir(exist_ok=True)
+        (tmp_path / name[:2] / name).write_text("id\n" + "1\n" * rows)
+    rules = [{"type": "row_count"}]
+    assert [run_suite(rules, spark, input=f"{tmp_path}/or/orders [{each}].csv").row_count for each in ("1", "0-9")] == [
+        1,
+        2,
+    ]
+    for name in ("at 10:00.csv", "*.csv"):
+        with pytest.raises(SparkDQError, match="a colon in its name"):
+            run_suite(rules, spark, input=f"{tmp_path}/at/{name}")
+
+
+@pytest.mark.compat
+def test_parquet_sinks_can_be_read_and_mended_with_pyarrow(spark, tmp_path):
+    never = datetime(9999, 12, 31, tzinfo=timezone.utc)
+    pq.write_table(pa.table({"qty": [1, 0], "until": [never, never]}), tmp_path / "in.parquet")
+    rules, sinks = (
+        [{"type": "range", "column": "qty", "min": 1}],
+        {name: str(tmp_path / name) for name in ("valid", "invalid")},
+    )
+    run_suite(rules, spark, input=str(tmp_path / "in.parquet"), on_failure="warn", **sinks)
+    assert pq.read_table(sinks["valid"]).to_pylist() == [{"qty": 1, "until": never}]
+    # Built anew from plain values, a column of nulls has no type.
+    mended = [row | {"qty": 5} for row in pq.read_table(sinks["invalid"]).to_pylist()]
+    pq.write_table(pa.Table.from_pylist(mended), tmp_path / "mended.parquet")
+    run_suite(
+        rules, spark, input=str(tmp_path / "mended.parquet"), **{name: f"{path}2" for name, path in sinks.items()}
+    )
+    assert pq.read_table(tmp_path / "valid2").to_pylist() == [{"qty": 5, "until": never}]

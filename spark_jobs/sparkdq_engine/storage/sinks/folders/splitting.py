@@ -51,7 +51,7 @@ class SplittingWriter(ColumnarFolderWriter):
         """Stages every row in a folder for its ``SIDE``, and gives back those that are not clean."""
         self._copy, self._copy_folder = None, self.staging_folder("sides")
         # With a file open for each side, and one to spare, Spark does not sort the rows first.
-        with self.session.tuning("spark.sql.maxConcurrentOutputFileWriters", "4"):
+        with self.session.default("spark.sql.maxConcurrentOutputFileWriters", "4"):
             self.spark_writer(rows).partitionBy(SIDE).save(self._copy_folder)
         self._copy = self.spark.read.schema(rows.schema).parquet(without_globbing(self._copy_folder))
         return self._copy.where(f"{SIDE} != {CLEAN}").drop(SIDE)

@@ -51,7 +51,16 @@ def layout_of(source: Source, head: Sequence[str], declared: Sequence[str]) -> L
     if has_header:
         candidates = [each.padded_like(next(replace(each, trims_left=True).records(head), "")) for each in candidates]
     tables = {each: [each.cells(record) for record in each.records(head)] or [[]] for each in candidates}
-    dialect = max(tables, key=lambda each: _fitness(tables[each], declared, has_header))
+    fitness = {each: _fitness(records, declared, has_header) for each, records in tables.items()}
+    dialect = max(fitness, key=fitness.__getitem__)
+    fits_schema, is_even, _ = fitness[dialect]
+    if (
+        is_even
+        and not fits_schema
+        and len(rivals := [each for each in fitness if fitness[each] == fitness[dialect]]) > 1
+    ):
+        both = " and ".join(repr(each.separator) for each in rivals)
+        raise StorageError(f"{source.label}: {both} split its lines equally well; set the option sep")
     if has_header and not declared:
         _check_header(source, tables[dialect])
     width = len(declared if declared and not has_header else tables[dialect][0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import IntFlag, auto
 
@@ -30,6 +30,8 @@ class _Kind(IntFlag):
     DECIMAL_OR_GROUPED = auto()
     #: Such as ``2,5`` or ``1,204,555``.
     WITH_COMMA = auto()
+    #: Such as ``1e-05``, as Python prints a small float. With no sign after the e, it may be a code.
+    SCIENTIFIC = auto()
     BOOLEAN = auto()
     DATE = auto()
     TIMESTAMP = auto()
@@ -54,6 +56,10 @@ class _Seen:
     most_padded_places: int
 
     @property
+    def has_exponents(self) -> bool:
+        return _Kind.SCIENTIFIC in self.kinds and self.kinds in _NUMBERS | _Kind.SCIENTIFIC
+
+    @property
     def places_follow_from_values(self) -> bool:
         """Whether the numbers have one number of places, or are as short as can be, or are so but for a ``.0``."""
         shortest = self.most_padded_places <= min(self.fewest_places, 1)
@@ -75,6 +81,8 @@ def inferred(
             first = _survey(frame.limit(_FIRST_ROWS), cells, places, source)
             places -= {place for place, found in first.items() if _Kind.TEXT in found.kinds}
         seen = _survey(frame, cells, places, source) if places else {}
+        for place in _beyond_doubles(frame, cells, seen, source):
+            del seen[place]
     return [
         _typed(name, texts[name], seen[place], Notation.of(source), points_may_group)
         if place in seen
@@ -125,8 +133,17 @@ def _survey(frame: DataFrame, cells: Cells, places: Collection[int], source: Sou
     return {place: _Seen(_Kind(kinds), *rest) for place, kinds, *rest in found}
 
 
+def _beyond_doubles(frame: DataFrame, cells: Cells, seen: Mapping[int, _Seen], source: Source) -> list[int]:
+    """The columns of numbers with exponents in which a double would change a value."""
+    if not (places := [str(place) for place, found in seen.items() if found.has_exponents]):
+        return []
+    stacked = frame.selectExpr(f"posexplode({cells.array}) AS (place, cell)").where(f"place IN ({', '.join(places)})")
+    unfit = stacked.where(f"NOT {fits_a_double(Notation.of(source).number('cell'))}")
+    return [place for (place,) in unfit.select("place").distinct().collect()]
+
+
 def _tests(cell: str, source: Source) -> dict[_Kind, str]:
-    """The first that holds gives a cell's kind. Leading zeros, a plus sign or an exponent make text, as in a code."""
+    """The first that holds gives a cell's kind. Leading zeros or a plus sign make text, as in a code."""
     notation = Notation.of(source)
     number, text = notation.number(cell), f"trim({cell})"
     is_guessed = source.option("decimal", "thousands") is None
@@ -143,6 +160,7 @@ def _tests(cell: str, source: Source) -> dict[_Kind, str]:
         _Kind.WITH_COMMA: f"{size} < 60 AND contains({cell}, ',') AND {sql.matches(text, with_comma)}"
         if is_guessed
         else "false",
+        _Kind.SCIENTIFIC: f"{size} < 30 AND {sql.matches(number, '-?[0-9](?:[.][0-9]+)?[eE][+-][0-9]{1,3}')}",
         _Kind.BOOLEAN: f"{size} < 6 AND lower({text}) IN ('true', 'false')",
         _Kind.DATE: is_date if notation.date_format else f"{size} = 10 AND {is_date}",
         _Kind.TIMESTAMP: is_timestamp if notation.timestamp_format else f"{size} > 10 AND {is_timestamp}",
@@ -169,6 +187,9 @@ def _typed(name: str, text: str, seen: _Seen, notation: Notation, points_may_gro
         has_format = notation.date_format or notation.timestamp_format
         value = notation.typed(text, type_name) if has_format else f"try_cast({text} AS {type_name})"
         return Column(name, value, text=text, note=ColumnNote(is_canonical=seen.is_spelt_plainly))
+    if seen.has_exponents:
+        note = ColumnNote(needs_text=True, is_canonical=False)
+        return Column(name, f"try_cast({notation.number(text)} AS DOUBLE)", text=text, note=note)
     if kinds not in _NUMBERS | _Kind.WITH_COMMA:
         return Column(name, text)
     may_be_grouped = points_may_group and _Kind.DECIMAL_OR_GROUPED in kinds and _Kind.DECIMAL not in kinds

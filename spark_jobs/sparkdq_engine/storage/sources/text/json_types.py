@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -31,6 +32,7 @@ Path = tuple[str, ...]
 
 _GUESSING_OPTIONS = ("primitivesasstring", "infertimestamp", "timestampformat")
 _LONG_NUMBER = r"[:,\[]\s*+-?[0-9](?:[0-9.]{15}|[0-9.]*+[eE][+-]?[0-9]{3})"
+_FILLER = "_sparkdq_filler"
 _EMPTY_OBJECT = r"\{\s*+\}"
 _HAS_EMPTY_TEXT = f"contains({RECORD}, {sql.text(2 * chr(34))})"
 
@@ -40,8 +42,9 @@ def inferred_types(
 ) -> dict[str, DataType]:
     if not keys:
         return {}
-    guessed = {field.name: field.dataType for field in _guessed(records, source, session, are_documents)}
-    # Spark leaves out a key that holds only empty objects.
+    guessed = {
+        field.name: _without_fillers(field.dataType) for field in _guessed(records, source, session, are_documents)
+    }
     types = {key: guessed.get(key, StringType()) for key in keys}
     for kind in types.values():
         _refuse_repeats_in(kind, source)
@@ -86,7 +89,7 @@ def _guessed(records: DataFrame, source: Source, session: Session, are_documents
     with session.setting("spark.sql.caseSensitive", "true"):
         if session.has_jvm:
             reader: Any = session.spark.read.options(**options)
-            texts: Any = records.selectExpr(json_numbers.unmarked(RECORD))._jdf
+            texts: Any = records.selectExpr(_with_fillers(json_numbers.unmarked(RECORD)))._jdf
             strings = getattr(texts, "as")(session.java_class("org.apache.spark.sql.Encoders").STRING())
             return reader._df(reader._jreader.json(strings)).schema  # type: ignore[no-any-return]
         # Spark Connect guesses only from files.
@@ -95,6 +98,23 @@ def _guessed(records: DataFrame, source: Source, session: Session, are_documents
             **options, **encoding, multiLine=are_documents
         )
         return reader.json(source.path or "").schema  # type: ignore[no-any-return]
+
+
+def _with_fillers(record: str) -> str:
+    """Gives each empty object a key, since Spark's guess leaves out a key that holds only empty objects."""
+    up_to_one = rf'\G((?:[^"{{]++|"(?:[^"\\]++|\\.)*+"|(?!{_EMPTY_OBJECT})\{{)*+){_EMPTY_OBJECT}'
+    filled = f"regexp_replace({record}, {sql.text(up_to_one)}, {sql.text('$1' + json.dumps({_FILLER: 0}))})"
+    return f"IF({RECORD} RLIKE {sql.text(_EMPTY_OBJECT)}, {filled}, {record})"
+
+
+def _without_fillers(kind: DataType) -> DataType:
+    """No format stores a struct without fields, so an object that never has a key is its JSON text."""
+    if isinstance(kind, ArrayType):
+        return ArrayType(_without_fillers(kind.elementType))
+    if not isinstance(kind, StructType):
+        return kind
+    fields = [StructField(each.name, _without_fillers(each.dataType)) for each in kind if each.name != _FILLER]
+    return StructType(fields) if fields else StringType()
 
 
 def _refuse_repeats_in(kind: DataType, source: Source) -> None:
