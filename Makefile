@@ -13,7 +13,7 @@ test: java services lint .venv-compat/.ready .venv-sail/.ready
 	.venv-compat/bin/pytest -m compat --ignore tests/engine/reporting
 
 quick: java lint
-	.venv/bin/pytest -m "not slow"
+	.venv/bin/pytest --numprocesses 2 --dist loadfile -m "not slow and (compat or not spark)"
 
 lint: .venv/.ready
 	.venv/bin/ruff check

@@ -417,6 +417,16 @@ PATHS_AND_NUMBERS = [
         ],
     ),
     Case(
+        "a tolerance is not rounded to meet whole numbers",
+        "a decimal(38,0), b decimal(38,0)",
+        [[10, 11], [10**30, 10**30 + 1], [7, 7], [None, 1]],
+        [
+            (check("is_equal_to", "a", value="b", abs_tolerance=0.6), TWO),
+            (check("is_equal_to", "a", value="b", abs_tolerance=1), PASS),
+            (check("is_equal_to", "a", value="b", rel_tolerance=0.06), ONE),
+        ],
+    ),
+    Case(
         "an array of only nulls",
         "counts array<int>",
         [[[None, None]], [[None]]],

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sparkdq_engine import BlockedError, run_suite, validate
 from sparkdq_engine.checks import sql
 from sparkdq_engine.spark.session import Session
+from sparkdq_engine.storage.fitting import null_of
 
 ERROR = "error"
 
@@ -18,8 +19,11 @@ def frame(spark, schema, rows):
 
     def literal(cell, kind):
         if "<" in kind.simpleString():
-            text = "CAST(NULL AS STRING)" if cell is None else sql.text(json.dumps(cell))
-            return f"from_json({text}, {sql.text(kind.json())})"
+            return (
+                null_of(kind)
+                if cell is None
+                else f"from_json({sql.text(json.dumps(cell))}, {sql.text(kind.simpleString())})"
+            )
         return f"CAST({'NULL' if cell is None else sql.text(str(cell))} AS {kind.simpleString()})"
 
     kinds = [each.dataType for each in fields]

@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 from sparkdq_engine.checks import sql, values
 from sparkdq_engine.checks.formats import read_instant, read_number
 from sparkdq_engine.checks.numbers import (
+    WIDE_DECIMAL,
     as_double,
     as_numbers,
     comparable,
@@ -80,15 +81,20 @@ def close_to(term: Term, other: Term, absolute: Fraction | None, relative: Fract
 
     def close(left: Term, right: Term) -> str:
         gap = f"abs({widened(left)} - {widened(right)})"
-        tests = [" = ".join(map(str, comparable(left, right)))]
-        if absolute:
-            tests.append(f"{gap} <= {number_literal(absolute)}")
+        limits = [number_literal(absolute)] if absolute else []
         if relative:
-            # Any share of infinity is infinite, and would cover every gap.
-            finite = [f"{gap} < double('Infinity')"] if "float" in (left.family, right.family) else []
-            larger = f"greatest(abs({widened(left)}), abs({widened(right)}))"
-            tests.append(sql.all_of([f"{gap} <= {number_literal(relative)} * {larger}", *finite]))
-        return sql.any_of(tests)
+            limits.append(f"{number_literal(relative)} * greatest(abs({widened(left)}), abs({widened(right)}))")
+        # Any share of infinity is infinite, and would cover every gap.
+        roughly = [f"({gap} < double('Infinity') AND double({gap}) <= double({limit}))" for limit in limits]
+        equal = " = ".join(map(str, comparable(left, right)))
+        if "float" in (left.family, right.family):
+            return sql.any_of([equal, *roughly])
+        # In Spark's common type of a wide gap and a fine limit, one of them would be rounded or overflow.
+        gap_type = f"decimal(38,{max(left.digits[1], right.digits[1])})"
+        exact_gap = Term(f"try_cast({gap} AS {gap_type})", gap_type)
+        pairs = (comparable(exact_gap, Term(f"try_cast({limit} AS {WIDE_DECIMAL})", WIDE_DECIMAL)) for limit in limits)
+        within = (f"coalesce({ours} <= {most}, {rough})" for (ours, most), rough in zip(pairs, roughly, strict=True))
+        return sql.any_of([equal, *within])
 
     def in_one_type(left: Term, right: Term) -> str:
         if not overflow_together(left, right):

@@ -13,7 +13,7 @@ def test_what_is_not_known_to_stay_the_same_can_change(spark, tmp_path, capsys):
     spark.range(3).write.csv(str(tmp_path / "csv"))
     stored, unknown = (
         spark.read.parquet(str(tmp_path / "delta")),
-        spark.sparkContext.parallelize([(1,)]).toDF("id long"),
+        spark.createDataFrame(spark.sparkContext.parallelize([(1,)]), "id long"),
     )
     unknown.createOrReplaceTempView("unknown")
     wide = [f"id AS c{index}" for index in range(40)]

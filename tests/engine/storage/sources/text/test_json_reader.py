@@ -112,7 +112,7 @@ NUMBERS = {
         [(9007199254740993, 0.5, [9007199254740993, Decimal("0.5")], "1.10"), (None, None, None, "a")],
     ),
     "only_empty": (["{}"], "string", ["{}"]),
-    "holds_empty": (['{"a":1,"b":{}}'], "string", ['{"a":1,"b":{}}']),
+    "holds_empty": (['{"a":1,"b":{}}'], "struct<a:bigint,b:string>", [(1, "{}")]),
     "nameless": (['{"a":1,"":2}'], "string", ['{"a":1,"":2}']),
     "list_or_empty": (["[1]", '""'], "string", ["[1]", ""]),
 }

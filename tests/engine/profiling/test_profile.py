@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from sparkdq_engine.profiling import Profile, profile, profile_text, suggest_suite
-from tests.profiling.tables import morning_after
+from tests.engine.profiling.tables import morning_after
 
 NOW = morning_after(0)
 

@@ -8,7 +8,7 @@ import yaml
 from sparkdq_engine import run_suite
 from sparkdq_engine.errors import BlockedError
 from sparkdq_engine.profiling import profile, suggest_suite
-from tests.profiling.tables import Events, Orders, Sensors, morning_after, rows_on, write
+from tests.engine.profiling.tables import Events, Orders, Sensors, morning_after, rows_on, write
 
 NOW = morning_after(0)
 

@@ -11,7 +11,7 @@ from sparkdq_engine.profiling import Profile, suggest_suite
 from sparkdq_engine.profiling.source import profile_source
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.suite import load_suite
-from tests.profiling.tables import morning_after
+from tests.engine.profiling.tables import morning_after
 
 NOW = morning_after(0)
 
