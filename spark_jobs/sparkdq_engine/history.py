@@ -27,7 +27,7 @@ class Try:
 
 
 @dataclass(frozen=True)
-class Run(Try):
+class PastRun(Try):
     """A try with its rows, by rule code."""
 
     rules: dict[str, ReportRow]
@@ -64,7 +64,7 @@ def earlier(tries: Iterable[SomeTry], run_id: str, as_of: datetime) -> list[Some
     return [each for each in in_order(tries) if each.run_id != run_id and each.as_of.timestamp() < as_of.timestamp()]
 
 
-def runs_by_pipeline(rows: Iterable[ReportRow]) -> dict[str, list[Run]]:
+def runs_by_pipeline(rows: Iterable[ReportRow]) -> dict[str, list[PastRun]]:
     """Each pipeline's runs, in order."""
     tries: dict[tuple[str, str, datetime], dict[str, ReportRow]] = defaultdict(dict)
     for row in rows:
@@ -72,11 +72,11 @@ def runs_by_pipeline(rows: Iterable[ReportRow]) -> dict[str, list[Run]]:
     pipelines = defaultdict(list)
     for (pipeline, run_id, validated_at), rules in tries.items():
         as_of, severity = next(iter(rules.values())).as_of, worst({row.severity for row in rules.values()})
-        pipelines[pipeline].append(Run(run_id, as_of, validated_at, severity, rules))
+        pipelines[pipeline].append(PastRun(run_id, as_of, validated_at, severity, rules))
     return {pipeline: in_order(runs) for pipeline, runs in pipelines.items()}
 
 
-def earlier_runs(rows: Iterable[ReportRow], pipeline: str, run_id: str, as_of: datetime) -> list[Run]:
+def earlier_runs(rows: Iterable[ReportRow], pipeline: str, run_id: str, as_of: datetime) -> list[PastRun]:
     return earlier(runs_by_pipeline(rows).get(pipeline, []), run_id, as_of)
 
 
@@ -85,7 +85,7 @@ def is_comparable(run: Try, drift: Drift) -> bool:
     return run.severity != "fail" and (drift.since is None or run.as_of.timestamp() >= drift.since.timestamp())
 
 
-def last_metrics(runs: Sequence[Run], code: str, drift: Drift) -> list[Fraction]:
+def last_metrics(runs: Sequence[PastRun], code: str, drift: Drift) -> list[Fraction]:
     """The rule's metric in its own last runs, however many runs without it lie between. Both are oldest first."""
     texts = (run.rules[code].metric_text for run in runs if code in run.rules and is_comparable(run, drift))
     return [metric for text in texts if (metric := values.number(text)) is not None][-drift.last_runs :]

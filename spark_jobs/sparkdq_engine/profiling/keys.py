@@ -8,7 +8,7 @@ from itertools import combinations
 from sparkdq_engine.profiling.model import ColumnProfile
 from sparkdq_engine.profiling.names import is_identifier
 
-Key = tuple[ColumnProfile, ...]
+Candidate = tuple[ColumnProfile, ...]
 
 #: Each exact check reads its columns again.
 MAX_CANDIDATES = 4
@@ -20,7 +20,7 @@ _MOST_PAIRED_COLUMNS = 8
 _MOST_LINES = 100
 
 
-def single_candidates(columns: list[ColumnProfile], rows: int) -> Sequence[Key]:
+def single_candidates(columns: list[ColumnProfile], rows: int) -> Sequence[Candidate]:
     """Columns named or shaped like a key, whose values may all differ."""
     return [
         (column,)
@@ -29,7 +29,7 @@ def single_candidates(columns: list[ColumnProfile], rows: int) -> Sequence[Key]:
     ][:MAX_CANDIDATES]
 
 
-def pair_candidates(columns: list[ColumnProfile], rows: int) -> Sequence[Key]:
+def pair_candidates(columns: list[ColumnProfile], rows: int) -> Sequence[Candidate]:
     """Pairs like order and line, or sensor and time: with enough combinations for each row, but not many more."""
     parts = [column for column in _complete(columns, rows) if _could_be_part_of_a_key(column, rows)]
     return [

@@ -167,7 +167,7 @@ def _find_keys(table: DataFrame, columns: Sequence[Column], rows: int) -> list[t
     profiles = [column.found for column in columns]
     sql_of = {column.found.name: column.sql for column in columns}
 
-    def unique_among(candidates: Sequence[keys.Key]) -> list[keys.Key]:
+    def unique_among(candidates: Sequence[keys.Candidate]) -> list[keys.Candidate]:
         if not candidates:
             return []
         used = list(dict.fromkeys(sql_of[found.name] for key in candidates for found in key))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sparkdq_engine.checks.rows import RAW_TEXT
-from sparkdq_engine.history import Run, runs_by_pipeline
+from sparkdq_engine.history import PastRun, runs_by_pipeline
 from sparkdq_engine.reporting import charts, figures
 from sparkdq_engine.reporting.timeline import Series, Streak, series, streak
 from sparkdq_engine.results import SEVERITIES, ReportRow, RunResult, ValidationResult, report_rows
@@ -47,7 +47,7 @@ class RuleInRun:
         return sorted(names, key=lambda name: name not in self.result.columns)
 
 
-def rules_in_run(result: RunResult, earlier: Sequence[Run], samples: Samples) -> list[RuleInRun]:
+def rules_in_run(result: RunResult, earlier: Sequence[PastRun], samples: Samples) -> list[RuleInRun]:
     """Worst first: by severity, then rules that could not be evaluated, new faults, and the share of failing rows."""
     rules = []
     for outcome, row in zip(result.validation_results, report_rows(result), strict=True):
@@ -103,7 +103,7 @@ class PipelineOverTime:
     """A section of the history page."""
 
     name: str
-    runs: list[Run]
+    runs: list[PastRun]
     strip: charts.Strip
     rows_read: charts.Line | None
     rules: list[RuleOverTime]
@@ -115,7 +115,7 @@ def pipelines_over_time(rows: Sequence[ReportRow]) -> list[PipelineOverTime]:
     return sorted(pipelines, key=lambda pipeline: (-SEVERITIES.index(pipeline.runs[-1].severity), pipeline.name))
 
 
-def _pipeline_over_time(name: str, runs: list[Run]) -> PipelineOverTime:
+def _pipeline_over_time(name: str, runs: list[PastRun]) -> PipelineOverTime:
     codes: set[str] = set().union(*(run.rules for run in runs))
     rules = [_rule_over_time(series(runs, code)) for code in sorted(codes)]
     rules.sort(

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 
-from sparkdq_engine.history import Run
+from sparkdq_engine.history import PastRun
 from sparkdq_engine.results import SEVERITIES, ReportRow
 
 #: One rule's row in each run, oldest first; ``None`` where a run has no result for it.
 Series = Sequence[ReportRow | None]
 
 
-def series(runs: Sequence[Run], code: str) -> Series:
+def series(runs: Sequence[PastRun], code: str) -> Series:
     return [run.rules.get(code) for run in runs]
 
 

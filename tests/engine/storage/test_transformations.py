@@ -171,3 +171,21 @@ def test_an_inferred_columns_text_reaches_rules_and_sinks_through_the_steps(spar
     result = run_suite(rules, spark, input=source, valid=valid, on_failure="warn")
     assert [each.failed_count for each in result.validation_results] == [0, 0, 1, 1]
     assert [tuple(row) for row in spark.read.parquet(valid).collect()] == [(2, "1.10", Decimal("2.25"), "erp")]
+
+
+@pytest.mark.compat
+def test_no_step_takes_ambiguous_text_for_numbers(spark, after):
+    units = Dataset(spark.sql("SELECT '1.200' AS units"), {"units": ColumnNote(ambiguity="set the option decimal")})
+    for step in [
+        {"type": "filter", "condition": "units > 2"},
+        {"type": "cast", "columns": {"units": "double"}},
+        query("SELECT sum(units) AS total FROM _df"),
+    ]:
+        with pytest.raises(SuiteError, match="set the option decimal"):
+            after(units, step)
+    mended = after(
+        units,
+        {"type": "filter", "condition": "units IS NOT NULL"},
+        {"type": "with_column", "column": "units", "expression": "int(replace(units, '.'))"},
+    )
+    assert values(mended, "units") == [1200]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame
@@ -16,11 +17,11 @@ from pyspark.sql import functions as F
 from sparkdq_engine.checks.rows import MALFORMED_REASON, RAW_TEXT
 from sparkdq_engine.errors import SuiteError
 from sparkdq_engine.spark import failures
-from sparkdq_engine.spark.dataset import Dataset
+from sparkdq_engine.spark.dataset import Dataset, ambiguity_in
 from sparkdq_engine.spark.session import Session
 from sparkdq_engine.storage.transformations.malformed import followed
 from sparkdq_engine.storage.transformations.queries import queried
-from sparkdq_engine.storage.transformations.steps import Rows, columns_named, stepped
+from sparkdq_engine.storage.transformations.steps import Rows, apply, columns_named, stepped
 from sparkdq_engine.suite.model import Transformation
 
 __all__ = ["columns_named", "transformed", "transformed_input"]
@@ -60,6 +61,9 @@ def _checked(rows: Rows, step: Transformation, session: Session) -> Rows:
     try:
         after = (queried if step.type == "sql" and rows.notes else stepped)(rows, step, session)
         names = after.frame.columns  # Spark Connect analyses only when asked.
+        use = partial(_applied, rows, step, session)
+        if step.type != "checkpoint" and (ambiguity := ambiguity_in(use, rows.frame, rows.notes)):
+            raise ValueError(ambiguity)
     except (AnalysisException, ParseException, ValueError) as error:
         reason = error if isinstance(error, ValueError) else failures.describe(error)
         raise SuiteError(f"transformation {step.type}: {reason}") from None
@@ -67,3 +71,7 @@ def _checked(rows: Rows, step: Transformation, session: Session) -> Rows:
         twice = next(name for name in names if names.count(name) > 1)
         raise SuiteError(f"transformation {step.type}: it gives two columns called {twice!r}")
     return after
+
+
+def _applied(rows: Rows, step: Transformation, session: Session, frame: DataFrame) -> DataFrame:
+    return apply(replace(rows, frame=frame), step, session)
