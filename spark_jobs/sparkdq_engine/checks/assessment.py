@@ -81,7 +81,7 @@ Measured: TypeAlias = Mapping[Measurement, Any]
 @dataclass(frozen=True)
 class Verdict:
     severity: Severity
-    #: What was found, in words. It holds no cell values.
+    #: What was found, in words. It holds no cell values, apart from the metric itself.
     found: str
     metric: MetricValue | None = None
     failed_count: int = 0
