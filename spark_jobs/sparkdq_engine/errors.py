@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import SequenceMatcher, get_close_matches
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,15 @@ class BlockedError(SparkDQError):
     def __init__(self, message: str, result: RunResult) -> None:
         super().__init__(message)
         self.result = result
+
+
+@contextmanager
+def as_storage_error(failure: str) -> Iterator[None]:
+    """Turns the operating system's error into one that says what failed, and why."""
+    try:
+        yield
+    except OSError as problem:
+        raise StorageError(f"{failure}: {problem.strerror}") from None
 
 
 def _words(name: str) -> list[str]:

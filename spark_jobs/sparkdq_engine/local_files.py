@@ -5,16 +5,14 @@ from __future__ import annotations
 import errno
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from sparkdq_engine.errors import StorageError
+from sparkdq_engine.errors import as_storage_error
 
 
 def write_local(path: Path, text: str) -> None:
     content = text.encode(errors="replace")
-    with _explaining(path):
+    with as_storage_error(f"{path} cannot be written"):
         path.parent.mkdir(parents=True, exist_ok=True)
         if _is_written_in_place(path):
             path.write_bytes(content)
@@ -24,7 +22,7 @@ def write_local(path: Path, text: str) -> None:
 
 def check_local(path: Path) -> None:
     """Raises what ``write_local`` would, and leaves the file as it is."""
-    with _explaining(path):
+    with as_storage_error(f"{path} cannot be written"):
         path.parent.mkdir(parents=True, exist_ok=True)
         if not _is_written_in_place(path):
             _written_beside(path, b"").unlink()
@@ -43,11 +41,3 @@ def _written_beside(path: Path, content: bytes) -> Path:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     partial.write_bytes(content)
     return partial
-
-
-@contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as problem:
-        raise StorageError(f"{path} cannot be written: {problem.strerror}") from None

@@ -7,14 +7,14 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sparkdq_engine.errors import StorageError
+from sparkdq_engine.errors import StorageError, as_storage_error
 
 
 def is_hidden(name: str) -> bool:
@@ -104,9 +104,6 @@ class FileSystem(Files):
     def is_file(self, uri: str) -> bool:
         return bool(self._system.isFile(self._path(uri)))
 
-    def has_matches(self, pattern: str) -> bool:
-        return len(self._system.globStatus(self._path(pattern)) or ()) > 0
-
     def modified(self, uri: str) -> float:
         return float(self._system.getFileStatus(self._path(uri)).getModificationTime()) / 1000
 
@@ -161,14 +158,6 @@ def _checksum(path: Path) -> Path:
     return path.with_name(f".{path.name}.crc")
 
 
-@contextmanager
-def _failing_to(action: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as problem:
-        raise StorageError(f"cannot {action}: {problem.strerror}") from None
-
-
 class LocalFiles(Files):
     """The driver's own disk. A SIGTERM often reaches the JVM too, and old files must still be put back then."""
 
@@ -182,22 +171,22 @@ class LocalFiles(Files):
         return os.path.isfile(_local(uri))
 
     def modified(self, uri: str) -> float:
-        with _failing_to(f"read {uri}"):
+        with as_storage_error(f"cannot read {uri}"):
             return _local(uri).stat().st_mtime
 
     def names(self, uri: str) -> list[str]:
-        with _failing_to(f"list {uri}"), suppress(FileNotFoundError, NotADirectoryError):
+        with as_storage_error(f"cannot list {uri}"), suppress(FileNotFoundError, NotADirectoryError):
             return sorted(name for name in os.listdir(_local(uri)) if not (name[0] == "." and name.endswith(".crc")))
         return []
 
     def make_folder(self, uri: str) -> None:
-        with _failing_to(f"make the folder {uri}"):
+        with as_storage_error(f"cannot make the folder {uri}"):
             _local(uri).mkdir(parents=True, exist_ok=True)
 
     def move(self, source: str, target: str) -> None:
         if self.exists(target):
             raise StorageError(f"cannot move {source} to {target}, which exists")
-        with _failing_to(f"move {source} to {target}"):
+        with as_storage_error(f"cannot move {source} to {target}"):
             _local(source).rename(_local(target))
         with suppress(OSError):
             _checksum(_local(source)).rename(_checksum(_local(target)))
@@ -206,7 +195,7 @@ class LocalFiles(Files):
         path = _local(uri)
         with suppress(OSError):
             _checksum(path).unlink()
-        with _failing_to(f"delete {uri}"), suppress(FileNotFoundError):
+        with as_storage_error(f"cannot delete {uri}"), suppress(FileNotFoundError):
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
     def delete_if_empty(self, uri: str) -> None:
@@ -214,12 +203,12 @@ class LocalFiles(Files):
             _local(uri).rmdir()
 
     def read(self, uri: str, limit: int) -> bytes:
-        with _failing_to(f"read {uri}"), _local(uri).open("rb") as stream:
+        with as_storage_error(f"cannot read {uri}"), _local(uri).open("rb") as stream:
             return stream.read(limit)
 
     def write(self, uri: str, content: bytes) -> None:
         path = _local(uri)
-        with _failing_to(f"write {uri}"):
+        with as_storage_error(f"cannot write {uri}"):
             path.parent.mkdir(parents=True, exist_ok=True)
             _checksum(path).unlink(missing_ok=True)
             path.write_bytes(content)
